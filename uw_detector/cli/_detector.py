@@ -1,0 +1,54 @@
+"""The options of every command that runs a model."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from typing import TYPE_CHECKING
+
+from uw_detector import options
+
+if TYPE_CHECKING:
+    from uw_detector.detector import Detector
+
+MODEL_HELP = f"a shipped model's name or a model file (default: {options.DEFAULT_MODEL})"
+
+
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", default=options.DEFAULT_MODEL, help=MODEL_HELP)
+
+
+def add_runtime_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("how the model runs").add_argument
+    add("--backend", choices=options.BACKENDS, default=options.AUTO, help="auto is the fastest")
+    add("--device", default=options.AUTO, help="auto, cpu, cuda[:N], tensorrt[:N] or npu")
+    add("--precision", choices=options.PRECISIONS, default=options.AUTO)
+    add("--threads", type=int, default=0, help="CPU threads (default: one per fast core)")
+    add(
+        "--input-size",
+        type=int,
+        default=options.DEFAULT_INPUT_SIZE,
+        help="long side of the network's input (default: %(default)s)",
+    )
+
+
+def add_threshold_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--score-threshold", type=float, help="default: the model's own")
+
+
+def open_detector(
+    args: argparse.Namespace, model: str, score_threshold: float | None = None
+) -> Detector:
+    from uw_detector.detector import Detector
+
+    detector = Detector(
+        model,
+        backend=args.backend,
+        device=args.device,
+        precision=args.precision,
+        threads=args.threads,
+        input_size=args.input_size,
+        score_threshold=score_threshold,
+    )
+    logging.getLogger(__name__).info("Running %s", detector)
+    return detector

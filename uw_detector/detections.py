@@ -1,0 +1,45 @@
+"""The one value that carries boxes through the package."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from uw_detector.arrays import Array, Floats, Integers
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Detections:
+    """The objects in one image, column by column. The arrays are read-only copies."""
+
+    boxes: Floats  # N x 4: x1, y1, x2, y2 in pixels
+    scores: Floats  # N, from 0 to 1; labels score 1
+    class_ids: Integers  # N, indices into the class names
+
+    def __init__(
+        self, boxes: ArrayLike = (), scores: ArrayLike = (), class_ids: ArrayLike = ()
+    ) -> None:
+        columns: dict[str, Array] = {
+            "boxes": np.array(boxes, np.float32).reshape(-1, 4),
+            "scores": np.array(scores, np.float32).reshape(-1),
+            "class_ids": np.array(class_ids, np.int64).reshape(-1),
+        }
+        lengths = {name: len(column) for name, column in columns.items()}
+        if len(set(lengths.values())) != 1:
+            raise ValueError(f"columns differ in length: {lengths}")
+        for name, column in columns.items():
+            column.flags.writeable = False
+            object.__setattr__(self, name, column)
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rows: Array | slice) -> Detections:
+        """The rows that a mask, an index array or a slice selects."""
+        return Detections(self.boxes[rows], self.scores[rows], self.class_ids[rows])
+
+    def with_boxes(self, boxes: ArrayLike) -> Detections:
+        """The same objects in other coordinates."""
+        return Detections(boxes, self.scores, self.class_ids)

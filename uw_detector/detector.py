@@ -1,0 +1,178 @@
+"""Image in, Detections out."""
+
+from __future__ import annotations
+
+import copy
+import threading
+from collections.abc import Iterable, Mapping
+from functools import lru_cache, partial
+from numbers import Integral
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from uw_detector import options
+from uw_detector.arrays import Image
+from uw_detector.backends import Backend
+from uw_detector.backends.choice import open_backend
+from uw_detector.catalog import find_model
+from uw_detector.class_names import class_index
+from uw_detector.detections import Detections
+from uw_detector.errors import UwDetectorError, explain_missing_module, first_line
+from uw_detector.imaging.letterbox import Letterbox
+from uw_detector.layouts import layout_of
+
+FRAME_SHAPES_KEPT = 8
+
+
+class StageTimes(NamedTuple):
+    """Seconds spent on one frame."""
+
+    preprocess: float
+    inference: float
+    postprocess: float
+
+
+class Detector:
+    """A loaded model. Threads may share it; their calls take turns.
+
+    `input_size` is the long side of the network's input. `score_threshold` defaults to the
+    model's own, and `class_thresholds` overrides it by class name. `classes`, if given, are
+    the only ones reported. With `threads=0`, each fast core gets one.
+    """
+
+    def __init__(
+        self,
+        model: str | Path = options.DEFAULT_MODEL,
+        *,
+        backend: str = options.AUTO,
+        device: str = options.AUTO,
+        precision: str = options.AUTO,
+        threads: int = 0,
+        input_size: int = options.DEFAULT_INPUT_SIZE,
+        score_threshold: float | None = None,
+        class_thresholds: Mapping[str, float] | None = None,
+        classes: Iterable[str] = (),
+    ) -> None:
+        files = find_model(model)
+        try:
+            self._attach(open_backend(files, backend, device, precision, threads), str(model))
+            # A first frame shows now, not mid-dive, whether the model runs and can be read.
+            self._tune(options.MIN_INPUT_SIZE)
+            self(np.zeros((1, 1, 3), np.uint8))
+        except ModuleNotFoundError as error:
+            raise UwDetectorError(explain_missing_module(error)) from error
+        except Exception as error:  # each runtime has exception types of its own
+            raise UwDetectorError(f"cannot load the model {model}: {first_line(error)}") from error
+        self._tune(input_size, score_threshold, class_thresholds, classes)
+
+    @classmethod
+    def from_backend(cls, backend: Backend, model: str) -> Detector:
+        """A detector, with default settings, on a network that is already in memory."""
+        detector = cls.__new__(cls)
+        detector._attach(backend, model)
+        detector._tune(options.DEFAULT_INPUT_SIZE)
+        return detector
+
+    def tuned(
+        self,
+        *,
+        input_size: int = options.DEFAULT_INPUT_SIZE,
+        score_threshold: float | None = None,
+        class_thresholds: Mapping[str, float] | None = None,
+        classes: Iterable[str] = (),
+    ) -> Detector:
+        """A second detector on the same loaded model. Settings left out take their defaults."""
+        other = copy.copy(self)
+        other._tune(input_size, score_threshold, class_thresholds, classes)
+        return other
+
+    def __call__(self, bgr: Image) -> Detections:
+        """The objects in an H x W x 3 uint8 image, best first, in its own pixels."""
+        return self.timed(bgr)[0]
+
+    def timed(self, bgr: Image) -> tuple[Detections, StageTimes]:
+        _check_image(bgr)
+        with self._lock:
+            start = perf_counter()
+            letterbox = self._letterbox_for(bgr.shape[:2])
+            canvas = letterbox.fit(bgr)
+            tensor = self._layout.encode(canvas)
+            encoded = perf_counter()
+            outputs = self.backend(tensor)
+            inferred = perf_counter()
+            found = self._layout.decode(outputs, canvas.shape[:2], self._thresholds)
+        boxes = letterbox.to_frame(found.boxes)
+        visible = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
+        found = found.with_boxes(boxes)[visible & self._reported[found.class_ids]]
+        return found, StageTimes(encoded - start, inferred - encoded, perf_counter() - inferred)
+
+    def __str__(self) -> str:
+        backend = self.backend
+        return (
+            f"{self.model} on {backend.name} ({backend.device}, {backend.precision}) "
+            f"at input size {self.input_size}"
+        )
+
+    def _attach(self, backend: Backend, model: str) -> None:
+        self.model = model
+        self.backend = backend
+        self._layout = layout_of(backend.signature)
+        self.class_names = self._layout.class_names
+        self._lock = threading.Lock()
+
+    def _tune(
+        self,
+        input_size: int,
+        score_threshold: float | None = None,
+        class_thresholds: Mapping[str, float] | None = None,
+        classes: Iterable[str] = (),
+    ) -> None:
+        layout, names = self._layout, self.class_names
+        check_input_size(input_size)
+        self.input_size = max(layout.fixed_shape) if layout.fixed_shape else int(input_size)
+        self.score_threshold = _checked_threshold(
+            layout.score_threshold if score_threshold is None else score_threshold
+        )
+        self._thresholds = np.full(len(names), self.score_threshold, np.float32)
+        for name, threshold in (class_thresholds or {}).items():
+            self._thresholds[class_index(name, names)] = _checked_threshold(threshold)
+        wanted = [classes] if isinstance(classes, str) else classes
+        chosen = [class_index(name, names) for name in wanted]
+        self._reported = np.isin(range(len(names)), chosen or range(len(names)))
+        # An unwanted class must not use up the places in the list of detections.
+        self._thresholds[~self._reported] = 1
+        self._letterbox_for = lru_cache(FRAME_SHAPES_KEPT)(
+            partial(
+                Letterbox,
+                input_size=self.input_size,
+                stride=layout.stride,
+                fixed_shape=layout.fixed_shape,
+                centred=layout.centred,
+            )
+        )
+
+
+def check_input_size(size: int) -> None:
+    low, high, step = options.MIN_INPUT_SIZE, options.MAX_INPUT_SIZE, options.INPUT_SIZE_STEP
+    if not isinstance(size, Integral) or not low <= size <= high or size % step:
+        raise UwDetectorError(
+            f"the input size must be a multiple of {step} from {low} to {high}, not {size!r}"
+        )
+
+
+def _checked_threshold(threshold: float) -> float:
+    if not 0 <= threshold <= 1:
+        raise UwDetectorError(f"a score threshold must be from 0 to 1, not {threshold}")
+    return threshold
+
+
+def _check_image(image: object) -> None:
+    if not isinstance(image, np.ndarray):
+        raise UwDetectorError(f"an image must be a NumPy array, not {type(image).__name__}")
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
+        raise UwDetectorError(
+            f"an image must be H x W x 3 uint8 (BGR), not {image.shape} {image.dtype}"
+        )

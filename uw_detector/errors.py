@@ -1,0 +1,32 @@
+"""Faults that the user can mend, each told in one line."""
+
+import sys
+
+# Top-level module -> the extra that installs it.
+EXTRAS = {
+    "torch": "train",
+    "safetensors": "train",
+    "onnx": "train",
+    "openvino": "openvino",
+    "matplotlib": "report",
+    "jinja2": "report",
+}
+
+
+class UwDetectorError(Exception):
+    """Bad input or a missing piece. The message names the cause and, where known, the cure."""
+
+
+def first_line(error: BaseException) -> str:
+    """The headline of another library's error, which may run to a page."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def explain_missing_module(error: ModuleNotFoundError) -> str:
+    """Names the interpreter too, since colcon's scripts ignore an active virtual environment."""
+    module = (error.name or "").partition(".")[0]
+    target = f"'.[{EXTRAS[module]}]'" if module in EXTRAS else "."
+    return (
+        f"the Python module {module} is missing: in the uw_detector folder, "
+        f"run {sys.executable} -m pip install {target}"
+    )

@@ -1,0 +1,1 @@
+"""Pixels: camera encodings, image files, the letterbox and drawing."""
