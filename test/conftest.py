@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from blob_model import write_blob_model
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 
@@ -13,3 +14,9 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"no data folder at {folder}: set UW_DETECTOR_DATA")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def blob_model(tmp_path_factory):
+    """A tiny real model in our format. See blob_model.py for what it finds."""
+    return write_blob_model(tmp_path_factory.mktemp("models") / "blobs.onnx")
