@@ -1,0 +1,60 @@
+"""A labelled set of images, whatever format it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from uw_detector.arrays import Floats, Integers
+from uw_detector.class_names import find_class
+from uw_detector.detections import Detections
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One image. Its `labels` score 1, or 0 for a crowd or a difficult object."""
+
+    path: Path
+    labels: Detections
+    areas: Floats | None = None  # per label, where the data states them: COCO's are of the mask
+
+    @property
+    def truth(self) -> Detections:
+        """The objects that a detector must find."""
+        return self.labels[self.labels.scores > 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`samples` are sorted by name. The other lists tell what was left out, a line each."""
+
+    class_names: tuple[str, ...]
+    samples: Sequence[Sample]
+    skipped_images: Sequence[str] = ()
+    skipped_boxes: Sequence[str] = ()
+
+    def in_classes(self, class_names: Sequence[str]) -> Dataset:
+        """The same images with ids that index `class_names`. Other classes' labels are dropped."""
+        new_ids = class_mapping(self.class_names, class_names)
+        samples = []
+        for sample in self.samples:
+            kept = new_ids[sample.labels.class_ids] >= 0
+            areas = None if sample.areas is None else sample.areas[kept]
+            samples.append(Sample(sample.path, renumbered(sample.labels, new_ids), areas))
+        return replace(self, class_names=tuple(class_names), samples=samples)
+
+
+def class_mapping(old_names: Sequence[str], new_names: Sequence[str]) -> Integers:
+    """Each old class's index among the new ones, by name, or -1."""
+    indices = (find_class(name, new_names) for name in old_names)
+    return np.array([-1 if index is None else index for index in indices], np.int64)
+
+
+def renumbered(detections: Detections, new_ids: Integers) -> Detections:
+    """Applies a `class_mapping`, dropping the rows whose class has no place."""
+    ids = new_ids[detections.class_ids]
+    kept = ids >= 0
+    return Detections(detections.boxes[kept], detections.scores[kept], ids[kept])
