@@ -1,35 +1,101 @@
-"""Reads labelled data sets."""
+"""Reads labelled data sets: COCO (as DUO is), YOLO and Pascal VOC. See docs/datasets.md."""
 
 from __future__ import annotations
 
-import json
-from collections import defaultdict
+import logging
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from uw_detector.datasets.coco import find_coco, read_coco
 from uw_detector.datasets.dataset import Dataset, Sample
-from uw_detector.detections import Detections
+from uw_detector.datasets.folders import files_under
+from uw_detector.datasets.splits import WHOLE, Source, split_named
+from uw_detector.datasets.voc import find_voc
+from uw_detector.datasets.yolo import YAML_SUFFIXES, find_darknet, find_yolo, open_yaml
+from uw_detector.errors import UwDetectorError
 
-__all__ = ["Dataset", "Sample", "dataset_splits", "load_dataset"]
+__all__ = ["Dataset", "Sample", "choose_split", "dataset_splits", "load_dataset", "log_left_out"]
+
+FAULTS_LOGGED = 20
+log = logging.getLogger(__name__)
 
 
 def dataset_splits(path: Path) -> list[str]:
-    files = sorted(path.glob("annotations/instances_*.json"))
-    return [file.stem.removeprefix("instances_") for file in files]
+    """The splits that a data set has, which may be none."""
+    splits = sorted(_open(path).splits)
+    return [] if splits == [WHOLE] else splits
+
+
+def choose_split(path: Path, split: str | None) -> str:
+    """The split to score: the one asked for, else test, else val. Never train by default."""
+    splits = dataset_splits(path)
+    if not splits:
+        log.info("%s has no splits: using all of it", path)
+        return WHOLE
+    if split is not None:
+        return split
+    held_out = [name for name in ("test", "val") if name in splits]
+    if not held_out:
+        raise UwDetectorError(
+            f"{path} has no test or val split, and a model scores too well on its own training "
+            f"images: choose with --split {' or '.join(splits)}"
+        )
+    log.info("Using the %s split (--split chooses among %s)", held_out[0], ", ".join(splits))
+    return held_out[0]
 
 
 def load_dataset(path: Path, split: str) -> Dataset:
-    coco = json.loads((path / "annotations" / f"instances_{split}.json").read_bytes())
-    ids = {category["id"]: index for index, category in enumerate(coco["categories"])}
-    labels = defaultdict(list)
-    for label in coco["annotations"]:
-        x, y, width, height = label["bbox"]
-        row = (x, y, x + width, y + height), 1 - label["iscrowd"], ids[label["category_id"]]
-        labels[label["image_id"]].append(row)
-    samples = [
-        Sample(
-            path / "images" / split / image["file_name"],
-            Detections(*zip(*labels[image["id"]], strict=True)),
+    """One split, or all of a data set that has none. Logs what it has to leave out."""
+    format, splits = _open(path)
+    name = split if split in splits else split_named(split)
+    if list(splits) == [WHOLE]:
+        name = WHOLE
+    if name is None or name not in splits:
+        raise UwDetectorError(f"{path} has no split {split!r}: it has {', '.join(sorted(splits))}")
+    dataset = splits[name]()
+    faults = [*dataset.lost_images, *dataset.left_out]
+    objects = sum(len(sample.labels) for sample in dataset.samples)
+    if not dataset.samples or (faults and not objects):
+        cause = f": {faults[0]}" if faults else ""
+        raise UwDetectorError(f"{path} has no usable labelled image{cause}")
+    log.info("Read %d images with %d boxes (%s)", len(dataset.samples), objects, format)
+    log_left_out(dataset.lost_images)
+    log_left_out(dataset.left_out)
+    return dataset
+
+
+def log_left_out(faults: Sequence[str]) -> None:
+    for fault in faults[:FAULTS_LOGGED]:
+        log.warning("Left out: %s", fault)
+    if len(faults) > FAULTS_LOGGED:
+        log.warning("Left out: %d more; `evaluate --json` lists all", len(faults) - FAULTS_LOGGED)
+
+
+def _open(path: Path) -> Source:
+    if not path.exists():
+        raise UwDetectorError(f"{path} does not exist")
+    if path.is_file() and path.suffix.lower() == ".json":
+        return Source("COCO", {WHOLE: partial(read_coco, path)})
+    source = open_yaml(path) if path.suffix.lower() in YAML_SUFFIXES else _recognise(path)
+    if not source or not source.splits:
+        raise UwDetectorError(
+            f"{path} has no labels: expected COCO JSON, Pascal VOC XML, "
+            "or YOLO text files with a data.yaml or classes.txt"
         )
-        for image in sorted(coco["images"], key=lambda image: image["file_name"])
-    ]
-    return Dataset(tuple(category["name"] for category in coco["categories"]), samples)
+    if "trainval" in source.splits:
+        source.splits.setdefault("train", source.splits["trainval"])
+    return source
+
+
+def _recognise(root: Path) -> Source | None:
+    files = list(files_under(root))
+    top = [path for path in files if path.parent == root]
+    # A data.yaml further down may be a conversion of the labels above it, so it comes later.
+    return (
+        find_yolo(top)
+        or find_voc(root, files)
+        or find_coco(root, files)
+        or find_yolo(files)
+        or find_darknet(root, files)
+    )

@@ -29,12 +29,12 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`samples` are sorted by name. The other lists tell what was left out, a line each."""
+    """`samples` are sorted by name. What had to be left out is told in a line each."""
 
     class_names: tuple[str, ...]
     samples: Sequence[Sample]
-    skipped_images: Sequence[str] = ()
-    skipped_boxes: Sequence[str] = ()
+    lost_images: Sequence[str] = ()  # labelled, but missing or unreadable
+    left_out: Sequence[str] = ()  # bad boxes, and images that were never labelled
 
     def in_classes(self, class_names: Sequence[str]) -> Dataset:
         """The same images with ids that index `class_names`. Other classes' labels are dropped."""

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
@@ -10,8 +13,12 @@ import numpy as np
 
 from uw_detector.arrays import Image
 from uw_detector.errors import UwDetectorError
+from uw_detector.imaging.compressed import JPEG, PNG, TIFF, decode_compressed, stored_size
+from uw_detector.imaging.encodings import check_size
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+# EXIF's orientation entry, in either byte order, with a value that swaps width and height.
+QUARTER_TURN = re.compile(rb"\x01\x12\0\x03\0\0\0\x01\0[\5-\10]|\x12\x01\x03\0\x01\0\0\0[\5-\10]")
 
 
 def is_image_name(name: str) -> bool:
@@ -19,9 +26,43 @@ def is_image_name(name: str) -> bool:
     return name.lower().endswith(IMAGE_SUFFIXES) and not name.startswith(".")
 
 
+def natural_order(path: Path | str) -> tuple[list[str | int], str]:
+    """A sort key that puts frame2 before frame10."""
+    pieces = re.split(r"([0-9]+)", str(path).casefold())
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], str(path)
+
+
 def read_image(path: Path) -> Image:
-    data = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+    """A photograph is turned upright by its EXIF data, as labelling tools show it."""
+    with _contents(path) as file:
+        return _decode(file)
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """The width and height that `read_image` would give, from the header where it can be."""
+    with _contents(path) as file:
+        turned = b"Exif\0" in file and QUARTER_TURN.search(file)
+        if file.startswith((JPEG, PNG)) and not turned:
+            return stored_size(file)
+        height, width, _ = _decode(file).shape
+        return width, height
+
+
+@contextmanager
+def _contents(path: Path) -> Iterator[bytes]:
+    try:
+        yield path.read_bytes()
+    except (UwDetectorError, OSError, cv2.error) as error:
+        cause = error if isinstance(error, UwDetectorError) else getattr(error, "strerror", None)
+        raise UwDetectorError(f"cannot read {path}: {cause or 'it is damaged'}") from error
+
+
+def _decode(file: bytes) -> Image:
+    if file.startswith((PNG, *TIFF)):
+        return decode_compressed(file)  # scales 16-bit pixels as the node does
+    if file.startswith(JPEG):
+        check_size(*stored_size(file))
+    image = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR) if file else None
     if image is None:
-        raise UwDetectorError(f"{path} is not a readable image")
+        raise UwDetectorError("it is not an image")
     return cast(Image, image)
