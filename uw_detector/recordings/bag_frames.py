@@ -1,0 +1,98 @@
+"""One image topic of a bag as a recording, with its ground truth if the bag has any."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice, pairwise
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from uw_detector.errors import UwDetectorError
+from uw_detector.imaging.compressed import NOT_IMAGE_FILES, decode_compressed
+from uw_detector.imaging.encodings import BitDepth, to_bgr
+from uw_detector.messages import NANOSECONDS, read_detections, read_stamp
+from uw_detector.recordings.bag import Bag
+from uw_detector.recordings.bag_types import COMPRESSED_IMAGE, IMAGE
+from uw_detector.recordings.ground_truth import INFO_TOPIC, TRUTH_TOPIC, FrameInfo
+from uw_detector.recordings.recording import DEFAULT_FPS, Frame, Recording, frame_name
+from uw_detector.recordings.storage import Record, Topic
+
+FRAMES_TIMED = 30
+
+
+class BagRecording(Recording):
+    def __init__(self, path: Path, topic: str | None = None) -> None:
+        super().__init__(path)
+        self.bag = Bag(path)
+        self.topic = _choose_topic(self.bag, topic)
+        self.length = self.topic.messages
+        if INFO_TOPIC in self.bag.topics and (first := next(self.bag.records([INFO_TOPIC]), None)):
+            self.class_names = tuple(self._info(first).class_names)
+
+    @cached_property
+    def fps(self) -> float:
+        records = islice(self.bag.records([self.topic.name]), FRAMES_TIMED)
+        gaps = [b - a for a, b in pairwise(record.time for record in records) if b > a]
+        return NANOSECONDS / median(gaps) if gaps else DEFAULT_FPS
+
+    def _frames(self) -> Iterator[Frame]:
+        depth, index = BitDepth(), 0
+        labels: dict[str, Record] = {}  # recorded just before their image
+        label_topics = (INFO_TOPIC, TRUTH_TOPIC) if self.class_names else ()
+        for record in self.bag.records([self.topic.name, *label_topics]):
+            if record.topic != self.topic.name:
+                labels[record.topic] = record
+                continue
+            try:
+                message = self.bag.decode(record)
+                # Some cameras, the BlueROV2's among them, leave the stamp at zero.
+                stamp = read_stamp(message.header) or record.time
+                image = self._image(message, depth)
+                frame = Frame(image, frame_name(index), stamp, frame_id=message.header.frame_id)
+                frame = self._labelled(frame, labels) if self.class_names else frame
+            except UwDetectorError as error:
+                self._skip(frame_name(index), error)
+            else:
+                yield frame
+            index += 1
+        self.cut = self.bag.cut
+
+    def _image(self, message: Any, depth: BitDepth) -> Any:
+        if self.topic.type == COMPRESSED_IMAGE:
+            return decode_compressed(message.data, message.format, depth)
+        layout = message.width, message.height, message.step, message.encoding
+        return to_bgr(message.data, *layout, message.is_bigendian, depth)
+
+    def _info(self, record: Record) -> FrameInfo:
+        return FrameInfo.from_json(self.bag.decode(record).data)
+
+    def _labelled(self, frame: Frame, labels: dict[str, Record]) -> Frame:
+        if INFO_TOPIC in labels and TRUTH_TOPIC in labels:
+            info, boxes = self._info(labels[INFO_TOPIC]), self.bag.decode(labels[TRUTH_TOPIC])
+            if frame.stamp == info.stamp == read_stamp(boxes.header):
+                areas = None if info.areas is None else np.array(info.areas, np.float32)
+                truth = read_detections(boxes, self.class_names)
+                return replace(frame, name=info.name, truth=truth, areas=areas)
+        raise UwDetectorError("its ground truth is missing")
+
+
+def _choose_topic(bag: Bag, name: str | None) -> Topic:
+    topics = [
+        topic
+        for topic in bag.topics.values()
+        if topic.type in (IMAGE, COMPRESSED_IMAGE) and not topic.name.endswith(NOT_IMAGE_FILES)
+    ]
+    if not topics:
+        others = ", ".join(bag.topics) or "no message that can be read"
+        raise UwDetectorError(f"{bag.path} has no raw, JPEG or PNG images: it holds {others}")
+    chosen = [topic for topic in topics if not name or topic.name.strip("/") == name.strip("/")]
+    if len(chosen) == 1:
+        return chosen[0]
+    listing = ", ".join(f"{topic.name} ({topic.messages} frames)" for topic in sorted(topics))
+    problem = f"no images on {name}" if name else "several image topics"
+    raise UwDetectorError(f"{bag.path} has {problem}; choose one with --topic: {listing}")

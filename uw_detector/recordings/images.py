@@ -1,0 +1,37 @@
+"""An image, or a folder of them, as a recording."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from uw_detector.errors import UwDetectorError
+from uw_detector.imaging.files import is_image_name, read_image
+from uw_detector.recordings.recording import Frame, Recording, natural_order, steady_stamp
+
+
+class ImageRecording(Recording):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._folder = path if path.is_dir() else path.parent
+        self._names = _images_under(path) if path.is_dir() else [path.name]
+        self.length = len(self._names)
+        if not self._names:
+            raise UwDetectorError(f"{path} holds no images and no bag")
+
+    def _frames(self) -> Iterator[Frame]:
+        for index, name in enumerate(self._names):
+            try:
+                image = read_image(self._folder / name)
+            except (UwDetectorError, OSError) as error:
+                if self.length == 1:
+                    raise
+                self._skip(name, error)
+            else:
+                yield Frame(image, name, steady_stamp(index, self.fps))
+
+
+def _images_under(folder: Path) -> list[str]:
+    paths = (path.relative_to(folder) for path in folder.rglob("*") if is_image_name(path.name))
+    visible = (path for path in paths if not any(part.startswith(".") for part in path.parts))
+    return [path.as_posix() for path in sorted(visible, key=natural_order)]

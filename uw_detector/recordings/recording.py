@@ -1,0 +1,77 @@
+"""What every source of frames has in common."""
+
+from __future__ import annotations
+
+import logging
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from uw_detector.arrays import Floats, Image
+from uw_detector.detections import Detections
+from uw_detector.errors import UwDetectorError
+from uw_detector.messages import NANOSECONDS
+
+DEFAULT_FPS = 10.0  # for frames that carry no time
+SKIPS_NAMED = 10
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    image: Image
+    name: str  # a file's name, or else the frame's number from 0
+    stamp: int  # nanoseconds
+    truth: Detections | None = None  # a crowd or a difficult object scores 0
+    areas: Floats | None = None  # of the truth, where its data set stated them
+    frame_id: str = ""
+
+
+class Recording(ABC):
+    """Frames, decoded one at a time. A pass sets `skipped` and `cut`, and logs both."""
+
+    class_names: tuple[str, ...] = ()  # empty unless the frames carry their truth
+    length: int | None = None  # as the file states it: damage can make the frames fewer
+    fps = DEFAULT_FPS
+    skipped = 0
+    cut = False
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __iter__(self) -> Iterator[Frame]:
+        self.skipped, self.cut, count = 0, False, 0
+        for frame in self._frames():
+            count += 1
+            yield frame
+        if not count:
+            raise UwDetectorError(f"{self.path} holds no frame that can be read")
+        if self.skipped > SKIPS_NAMED:
+            log.warning("Skipped %d frames in all", self.skipped)
+        if self.cut:
+            log.warning("%s was cut short or damaged: %d frames could be read", self.path, count)
+
+    @abstractmethod
+    def _frames(self) -> Iterator[Frame]: ...
+
+    def _skip(self, name: str, error: Exception) -> None:
+        self.skipped += 1
+        if self.skipped <= SKIPS_NAMED:
+            log.warning("Skipped frame %s: %s", name, error)
+
+
+def frame_name(index: int) -> str:
+    return f"{index:06d}"
+
+
+def steady_stamp(index: int, fps: float) -> int:
+    return round(index * NANOSECONDS / fps)
+
+
+def natural_order(path: Path) -> list[int | str]:
+    """A sort key that puts dive_2 before dive_10."""
+    parts = re.split(r"([0-9]+)", path.as_posix())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]

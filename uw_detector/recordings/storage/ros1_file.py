@@ -1,0 +1,78 @@
+"""ROS 1's bag format, version 2.0."""
+
+from __future__ import annotations
+
+import bz2
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+from struct import iter_unpack
+from typing import BinaryIO
+
+import lz4.frame
+from rosbags.rosbag1.reader import Header, RecordType, read_uint32
+from rosbags.typesys.msg import normalize_msgtype
+
+from uw_detector.recordings.storage import DAMAGE, Record, Topic, checked_size, read_exactly
+
+MAGIC = b"#ROSBAG V2.0\n"
+UNPACKERS = {"none": lambda stream: stream, "bz2": bz2.open, "lz4": lz4.frame.open}
+
+
+def read_topics(path: Path) -> list[Topic]:
+    connections = {}
+    counts: Counter[int] = Counter()
+    with path.open("rb") as file, suppress(*DAMAGE):  # reported when the messages are read
+        index, size = _read_index_position(file), path.stat().st_size
+        if indexed := 0 < index < size:
+            file.seek(index)
+        for kind, header, body in _walk(file, size - file.tell()):
+            if kind == RecordType.CONNECTION:
+                details = Header.read(BytesIO(len(body).to_bytes(4, "little") + body))
+                message_type = normalize_msgtype(details.get_string("type"))
+                connections[header["conn"]] = header.get_string("topic"), message_type
+            elif kind == RecordType.MSGDATA:
+                counts[header.get_uint32("conn")] += 1
+            elif kind == RecordType.CHUNK_INFO and indexed:
+                counts.update(dict(iter_unpack("<II", body)))
+    return [Topic(*it, counts[int.from_bytes(key, "little")]) for key, it in connections.items()]
+
+
+def read_messages(path: Path, names: Collection[str]) -> Iterator[Record]:
+    topics = {}
+    with path.open("rb") as file:
+        index = _read_index_position(file)
+        # With no index, the walk goes on until it meets the cut.
+        for kind, header, body in _walk(file, index - file.tell()):
+            if kind == RecordType.CONNECTION:
+                topics[header["conn"]] = header.get_string("topic")
+            elif kind == RecordType.MSGDATA and topics[header["conn"]] in names:
+                yield Record(topics[header["conn"]], header.get_time("time"), body)
+
+
+def _read_index_position(file: BinaryIO) -> int:
+    """0 if the recorder never closed the file."""
+    file.seek(len(MAGIC))
+    header = Header.read(file, RecordType.BAGHEADER)
+    read_exactly(file, read_uint32(file))
+    return header.get_uint64("index_pos")
+
+
+def _walk(stream: BinaryIO, length: int) -> Iterator[tuple[int, Header, bytes]]:
+    """The records in the next `length` bytes, chunks unpacked."""
+    end = stream.tell() + length
+    while stream.tell() != end:
+        header = Header.read(stream)
+        kind, size = header.get_uint8("op"), read_uint32(stream)
+        if kind == RecordType.CHUNK:
+            unpack = UNPACKERS[header.get_string("compression")]
+            if size:
+                packed = BytesIO(stream.read(checked_size(size)))
+                yield from _walk(unpack(packed), header.get_uint32("size"))
+            elif header.get_string("compression") != "none":
+                # A chunk's sizes are filled in when it is closed, so this one runs to the cut.
+                yield from _walk(unpack(stream), -1)
+        else:
+            yield kind, header, read_exactly(stream, size)

@@ -1,0 +1,65 @@
+"""sqlite3, the default storage up to ROS 2 Humble."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from uw_detector.recordings.storage import Record, Topic
+from uw_detector.recordings.storage.sqlite_pages import surviving_rows
+
+MAGIC = b"SQLite format 3\0"
+
+
+def read_topics(path: Path) -> list[Topic]:
+    topics = _topic_rows(path)
+    try:
+        with _open(path) as database:
+            counts = Counter(key for (key,) in database.execute("SELECT topic_id FROM messages"))
+    except sqlite3.DatabaseError:
+        counts = Counter(key for _, key, _, _ in _surviving_messages(path))
+    return [Topic(name, message_type, counts[key]) for key, name, message_type in topics]
+
+
+def read_messages(path: Path, names: Collection[str]) -> Iterator[Record]:
+    topics = {key: name for key, name, _ in _topic_rows(path) if name in names}
+    query = (
+        "SELECT id, topic_id, timestamp, data FROM messages "
+        f"WHERE topic_id IN ({','.join('?' * len(topics))}) ORDER BY id"
+    )
+    last = 0
+    try:
+        with _open(path) as database:
+            for row, key, time, data in database.execute(query, list(topics)):
+                last = row
+                yield Record(topics[key], time, data)
+    except sqlite3.DatabaseError:
+        for row, key, time, data in _surviving_messages(path):
+            if row > last and key in topics:
+                yield Record(topics[key], time, data)
+        raise
+
+
+def _open(path: Path) -> closing[sqlite3.Connection]:
+    # A killed recorder may leave its last messages in a log, which `immutable` would ignore.
+    log = Path(f"{path}-wal")
+    mode = "mode=ro" if log.is_file() and log.stat().st_size else "immutable=1"
+    return closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True))
+
+
+def _topic_rows(path: Path) -> list[tuple[int, str, str]]:
+    with _open(path) as database:
+        # Without this, SQLite refuses outright a file that is shorter than its header says.
+        database.execute("PRAGMA writable_schema = ON")
+        return database.execute("SELECT id, name, type FROM topics").fetchall()
+
+
+def _surviving_messages(path: Path) -> Iterator[tuple[int, int, int, bytes]]:
+    with suppress(EOFError):
+        for row, columns in surviving_rows(path):
+            match columns:
+                case [None, int(key), int(time), bytes(data)]:
+                    yield row, key, time, data
