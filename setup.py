@@ -1,0 +1,64 @@
+"""Written for setuptools 59, which ROS 2 Humble has and which ignores pyproject.toml."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = "uw_detector"
+MANIFEST = ElementTree.parse("package.xml")
+
+EXTRAS = {
+    "train": ["matplotlib>=3.5", "onnx>=1.16", "safetensors>=0.4", "torch>=2.3"],
+    "report": ["Jinja2>=3", "matplotlib>=3.5"],
+    "tracking": [],
+    "openvino": ["openvino>=2024.4"],
+}
+
+
+def files(pattern):
+    return sorted(str(path) for path in Path().glob(pattern))
+
+
+setup(
+    name=NAME,
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    maintainer=MANIFEST.findtext("maintainer"),
+    maintainer_email=MANIFEST.find("maintainer").get("email"),
+    license=MANIFEST.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "models/*"], "": ["*.css", "*.html", "*.js", "*.xml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/config", files("config/*")),
+        (f"share/{NAME}/hook", ["resource/command_path.dsv"]),
+        (f"share/{NAME}/launch", files("launch/*.launch.py")),
+    ],
+    install_requires=[
+        # The node needs these three alone. On a Jetson, PyPI's ONNX Runtime would overwrite
+        # NVIDIA's, and with it the GPU.
+        "numpy>=1.21",
+        "onnxruntime>=1.17; 'tegra' not in platform_release",
+        "opencv-python-headless>=4.5",
+        # The commands that read bags and data sets, and score them.
+        "mcap>=1.1",
+        "PyYAML>=5.4",
+        "rosbags>=0.10.11",
+        "tqdm>=4.57",
+    ],
+    extras_require={
+        **EXTRAS,
+        "all": sorted({need for needs in EXTRAS.values() for need in needs}),
+        "test": ["pytest"],  # Tells `colcon test` which runner to use.
+    },
+    entry_points={
+        "console_scripts": [
+            "detector_node = uw_detector.ros.main:main",
+            "uw-detector = uw_detector.cli:main",
+        ]
+    },
+    zip_safe=False,
+)
