@@ -17,8 +17,8 @@ import zstandard
 from rosbags.serde import SerdeError
 
 from uw_detector.errors import UwDetectorError, first_line
+from uw_detector.imaging.files import natural_order
 from uw_detector.recordings.bag_types import TYPES
-from uw_detector.recordings.recording import natural_order
 from uw_detector.recordings.storage import (
     DAMAGE,
     MAX_RECORD_BYTES,

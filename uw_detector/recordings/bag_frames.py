@@ -51,7 +51,7 @@ class BagRecording(Recording):
             try:
                 message = self.bag.decode(record)
                 # Some cameras, the BlueROV2's among them, leave the stamp at zero.
-                stamp = read_stamp(message.header) or record.time
+                stamp = max(read_stamp(message.header), 0) or record.time
                 image = self._image(message, depth)
                 frame = Frame(image, frame_name(index), stamp, frame_id=message.header.frame_id)
                 frame = self._labelled(frame, labels) if self.class_names else frame
@@ -93,6 +93,6 @@ def _choose_topic(bag: Bag, name: str | None) -> Topic:
     chosen = [topic for topic in topics if not name or topic.name.strip("/") == name.strip("/")]
     if len(chosen) == 1:
         return chosen[0]
-    listing = ", ".join(f"{topic.name} ({topic.messages} frames)" for topic in sorted(topics))
+    listing = ", ".join(f"{topic.name} ({topic.messages})" for topic in sorted(topics))
     problem = f"no images on {name}" if name else "several image topics"
     raise UwDetectorError(f"{bag.path} has {problem}; choose one with --topic: {listing}")

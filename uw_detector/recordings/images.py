@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from uw_detector.datasets.folders import files_under
 from uw_detector.errors import UwDetectorError
-from uw_detector.imaging.files import is_image_name, read_image
-from uw_detector.recordings.recording import Frame, Recording, natural_order, steady_stamp
+from uw_detector.imaging.files import is_image_name, natural_order, read_image
+from uw_detector.recordings.recording import Frame, Recording, steady_stamp
 
 
 class ImageRecording(Recording):
@@ -23,15 +24,14 @@ class ImageRecording(Recording):
         for index, name in enumerate(self._names):
             try:
                 image = read_image(self._folder / name)
-            except (UwDetectorError, OSError) as error:
+            except UwDetectorError as error:
                 if self.length == 1:
                     raise
                 self._skip(name, error)
             else:
-                yield Frame(image, name, steady_stamp(index, self.fps))
+                yield Frame(image, name, steady_stamp(index, self.fps), file=self._folder / name)
 
 
 def _images_under(folder: Path) -> list[str]:
-    paths = (path.relative_to(folder) for path in folder.rglob("*") if is_image_name(path.name))
-    visible = (path for path in paths if not any(part.startswith(".") for part in path.parts))
-    return [path.as_posix() for path in sorted(visible, key=natural_order)]
+    images = (path for path in files_under(folder) if is_image_name(path.name))
+    return sorted((path.relative_to(folder).as_posix() for path in images), key=natural_order)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,6 +27,7 @@ class Frame:
     truth: Detections | None = None  # a crowd or a difficult object scores 0
     areas: Floats | None = None  # of the truth, where its data set stated them
     frame_id: str = ""
+    file: Path | None = None  # the image file, if the frame is one
 
 
 class Recording(ABC):
@@ -69,9 +69,3 @@ def frame_name(index: int) -> str:
 
 def steady_stamp(index: int, fps: float) -> int:
     return round(index * NANOSECONDS / fps)
-
-
-def natural_order(path: Path) -> list[int | str]:
-    """A sort key that puts dive_2 before dive_10."""
-    parts = re.split(r"([0-9]+)", path.as_posix())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]

@@ -1,0 +1,26 @@
+"""Find animals in images, a video or a bag, without ROS."""
+
+from __future__ import annotations
+
+import argparse
+
+from uw_detector.cli import _detector, _recording
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _recording.add_source_arguments(parser)
+    _detector.add_model_argument(parser)
+    _detector.add_threshold_argument(parser)
+    _recording.add_output_arguments(parser)
+    _detector.add_runtime_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from uw_detector.recordings import open_recording
+
+    recording = open_recording(args.source, args.topic)
+    outputs = _recording.plan_outputs(args, recording)
+    detector = _detector.open_detector(args, args.model, args.score_threshold)
+    frames = _recording.chosen_frames(args, recording)
+    results = ((frame, detector(frame.image)) for frame in frames)
+    _recording.save_results(results, detector.class_names, outputs)

@@ -1,0 +1,44 @@
+"""Write a labelled data set as a ROS 2 bag, with its ground truth."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from uw_detector.errors import UwDetectorError
+
+MIN_FPS, MAX_FPS = 0.01, 1000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, help="a DUO, COCO, YOLO or Pascal VOC data set")
+    add("--split", help="default: test, or else val")
+    add("--out", type=Path, required=True, metavar="BAG", help="the bag's folder")
+    add("--storage", choices=("mcap", "sqlite3"), default="mcap", help="default: %(default)s")
+    add(
+        "--images", choices=("compressed", "raw"), default="compressed", help="default: %(default)s"
+    )
+    add("--fps", type=float, default=10, help="frames a second (default: %(default)s)")
+    add("--overwrite", action="store_true", help="replace the bag if it exists")
+
+
+def run(args: argparse.Namespace) -> None:
+    from uw_detector.datasets import choose_split, load_dataset
+    from uw_detector.recordings import progress
+    from uw_detector.recordings.destinations import check_destination
+    from uw_detector.recordings.labelled_bag import write_labelled_bag
+
+    if not MIN_FPS <= args.fps <= MAX_FPS:
+        raise UwDetectorError(f"--fps must be from {MIN_FPS} to {MAX_FPS}, not {args.fps}")
+    check_destination(args.out, args.data, args.overwrite, folder=True)
+    dataset = load_dataset(args.data, choose_split(args.data, args.split))
+    frames = write_labelled_bag(
+        args.out,
+        progress(dataset.samples, len(dataset.samples), args.out.name),
+        dataset.class_names,
+        storage=args.storage,
+        raw=args.images == "raw",
+        fps=args.fps,
+    )
+    print(f"Saved {args.out}: {frames} frames at {args.fps:g} a second")

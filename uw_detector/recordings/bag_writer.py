@@ -1,0 +1,50 @@
+"""Writes ROS 2 bags, through the rosbags library."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rosbags.interfaces import Connection
+from rosbags.rosbag2 import StoragePlugin, Writer
+
+from uw_detector.errors import UwDetectorError
+from uw_detector.messages import write_stamp
+from uw_detector.recordings.bag_types import TYPES, std_msgs
+from uw_detector.recordings.destinations import filling
+
+Write = Callable[[str, int, Any], None]  # topic, time in nanoseconds, message
+
+
+@contextmanager
+def bag_writer(path: Path, storage: str = "mcap") -> Iterator[Write]:
+    if storage == "sqlite3" and set("#?%") & set(str(path.resolve())):
+        # rosbags would read these as parts of a URI, and write somewhere else.
+        raise UwDetectorError(f"a sqlite3 bag's path cannot hold #, ? or %, as {path} does")
+    plugin = StoragePlugin[storage.upper()]
+    try:
+        # Humble cannot read the metadata of version 9.
+        with filling(path) as scratch, Writer(scratch, version=8, storage_plugin=plugin) as writer:
+
+            @cache
+            def connection(topic: str, message_type: str) -> Connection:
+                return writer.add_connection(topic, message_type, typestore=TYPES)
+
+            def write(topic: str, time: int, message: Any) -> None:
+                kind = message.__msgtype__
+                writer.write(connection(topic, kind), time, TYPES.serialize_cdr(message, kind))
+
+            yield write
+    except sqlite3.Error as error:
+        raise UwDetectorError(f"cannot write {path}: {error}") from error
+
+
+def make_header(stamp: int, frame_id: str) -> Any:
+    header = std_msgs.Header()
+    write_stamp(header, stamp)
+    header.frame_id = frame_id
+    return header
