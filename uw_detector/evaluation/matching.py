@@ -45,9 +45,14 @@ def overlaps(boxes: Array, labels: Detections) -> Array:
     return np.asarray(shared / np.maximum(union, 1e-12))
 
 
-def find_candidates(labels: Detections, found: Detections, areas: Floats | None) -> Candidates:
+def scored_rows(found: Detections) -> Integers:
+    """The detections that count, by class and then best first."""
     order = np.lexsort((-found.scores, found.class_ids))
-    order = order[_rank_in_run(found.class_ids[order]) < MAX_PER_CLASS]
+    return order[_rank_in_run(found.class_ids[order]) < MAX_PER_CLASS]
+
+
+def find_candidates(labels: Detections, found: Detections, areas: Floats | None) -> Candidates:
+    order = scored_rows(found)
     boxes, class_ids = found.boxes[order], found.class_ids[order]
     ious = overlaps(boxes, labels)
     pairs = np.argwhere((ious >= IOU_THRESHOLDS[0]) & (class_ids[:, None] == labels.class_ids))

@@ -48,6 +48,15 @@ def image_size(path: Path) -> tuple[int, int]:
         return width, height
 
 
+def shrunk(image: Image, long_side: int) -> Image:
+    """The image itself if it is small enough already."""
+    scale = long_side / max(image.shape[:2])
+    if scale >= 1:
+        return image
+    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
+    return cast(Image, cv2.resize(image, size, interpolation=cv2.INTER_AREA))
+
+
 @contextmanager
 def _contents(path: Path) -> Iterator[bytes]:
     try:

@@ -1,0 +1,76 @@
+"""Labelled frames, from a data set or a bag alike."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from uw_detector.datasets import Dataset, choose_split, load_dataset
+from uw_detector.datasets.splits import WHOLE, split_named
+from uw_detector.errors import UwDetectorError
+from uw_detector.imaging.files import read_image
+from uw_detector.recordings import Frame, Recording, is_bag, open_recording, progress
+from uw_detector.recordings.recording import steady_stamp
+
+log = logging.getLogger(__name__)
+
+
+class DatasetRecording(Recording):
+    def __init__(self, path: Path, dataset: Dataset) -> None:
+        super().__init__(path)
+        self._samples = dataset.samples
+        self.class_names, self.length = dataset.class_names, len(dataset.samples)
+
+    def _frames(self) -> Iterator[Frame]:
+        folder = os.path.commonpath([sample.path.absolute().parent for sample in self._samples])
+        for index, sample in enumerate(self._samples):
+            name = str(sample.path.absolute().relative_to(folder))
+            try:
+                image = read_image(sample.path)
+            except UwDetectorError as error:
+                self._skip(name, error)
+            else:
+                yield Frame(image, name, steady_stamp(index, self.fps), sample.labels, sample.areas)
+
+
+class Footage:
+    """Can be played any number of times. What a pass could not read is known after it."""
+
+    def __init__(self, path: Path, split: str | None = None, topic: str | None = None) -> None:
+        self.path = path
+        self.split: str | None = None
+        self.left_out: list[str] = []
+        self._lost: list[str] = []
+        self.recording: Recording
+        if is_bag(path):
+            self.recording = open_recording(path, topic)
+            if not self.recording.class_names:
+                raise UwDetectorError(
+                    f"{path} has no ground truth: label its frames, and score that data set"
+                )
+            if split:
+                log.info("%s is a bag, which has no splits: using all of it", path)
+        else:
+            split = choose_split(path, split)
+            dataset = load_dataset(path, split)
+            self.split = None if split == WHOLE else split_named(split) or split
+            self.left_out, self._lost = list(dataset.left_out), list(dataset.lost_images)
+            self.recording = DatasetRecording(path, dataset)
+
+    def frames(self, activity: str) -> Iterator[Frame]:
+        return progress(self.recording, self.recording.length, activity)
+
+    @property
+    def lost(self) -> list[str]:
+        """A line for each loss of labelled frames, which makes the score that of the rest."""
+        lost = list(self._lost)
+        if self.recording.skipped:
+            lost.append(f"{self.recording.skipped} of the frames could not be decoded")
+        if self.recording.cut:
+            lost.append(f"{self.path} was cut short")
+        return lost
+
+    def __str__(self) -> str:
+        return f"{self.path}, split {self.split}" if self.split else str(self.path)
