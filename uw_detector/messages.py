@@ -11,6 +11,8 @@ from typing import Any
 
 from uw_detector.class_names import class_index
 from uw_detector.detections import Detections
+from uw_detector.imaging.compressed import Picture, decode_picture
+from uw_detector.imaging.encodings import BitDepth, to_bgr
 
 NANOSECONDS = 10**9
 
@@ -23,28 +25,47 @@ def write_stamp(header: Any, nanoseconds: int) -> None:
     header.stamp.sec, header.stamp.nanosec = divmod(nanoseconds, NANOSECONDS)
 
 
+def read_picture(
+    message: Any, depth: BitDepth | None = None, long_side: int | None = None
+) -> Picture:
+    """An Image's or CompressedImage's pixels. A JPEG may shrink, to no less than `long_side`."""
+    if hasattr(message, "format"):
+        return decode_picture(message.data, message.format, depth, long_side)
+    size = message.width, message.height
+    image = to_bgr(message.data, *size, message.step, message.encoding, message.is_bigendian, depth)
+    return Picture(image, *size)
+
+
 def detection_array(
     types: Any,
     header: Any,
     found: Detections,
     class_names: Sequence[str],
     track_ids: Sequence[str] | None = None,
+    pool: list[Any] | None = None,
 ) -> Any:
-    """A vision_msgs/Detection2DArray."""
+    """A vision_msgs/Detection2DArray.
+
+    Making its parts takes far longer than filling them. Calls that share a `pool`, empty at
+    first, reuse the parts, so each message is then good only until the next call.
+    """
+    pool = [] if pool is None else pool
+    while len(pool) < len(found):
+        pool.append(types.Detection2D())
+        pool[-1].results.append(types.ObjectHypothesisWithPose())
     message = types.Detection2DArray()
     message.header = header
+    message.detections.extend(pool[: len(found)])
     rows = zip(found.boxes.tolist(), found.scores.tolist(), found.class_ids.tolist(), strict=True)
     for row, ((left, top, right, bottom), score, class_id) in enumerate(rows):
-        detection, result = types.Detection2D(), types.ObjectHypothesisWithPose()
+        detection = pool[row]
         detection.header = header
-        box, centre = detection.bbox, detection.bbox.center.position
+        detection.id = "" if track_ids is None else track_ids[row]
+        box, hypothesis = detection.bbox, detection.results[0].hypothesis
+        centre = box.center.position
         centre.x, centre.y = (left + right) / 2, (top + bottom) / 2
         box.size_x, box.size_y = right - left, bottom - top
-        result.hypothesis.class_id, result.hypothesis.score = class_names[class_id], score
-        detection.results.append(result)
-        if track_ids is not None:
-            detection.id = track_ids[row]
-        message.detections.append(detection)
+        hypothesis.class_id, hypothesis.score = class_names[class_id], score
     return message
 
 

@@ -3,10 +3,10 @@
 std_msgs/Header header     # when this was measured, and the frame_id of the camera's last image
 string image_topic
 
-# Frames since the node was activated. Each one received ends in one of the four other counts.
+# Frames since the node was configured. Each one received ends in one of the four other counts.
 uint64 frames_received
 uint64 frames_processed    # detections were published
-uint64 frames_dropped      # a newer frame came before its turn
+uint64 frames_dropped      # a newer frame came before its turn, or max_rate held it back
 uint64 frames_bad          # could not be decoded
 uint64 frames_failed       # the model or its runtime raised an error
 

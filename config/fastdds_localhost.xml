@@ -1,0 +1,1 @@
+../uw_detector/ros/fastdds_localhost.xml

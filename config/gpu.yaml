@@ -1,0 +1,7 @@
+# A vehicle with an NVIDIA GPU, such as a Jetson. docs/node.md describes every parameter.
+/**:
+  ros__parameters:
+    model: bse
+    device: cuda  # named, so that a missing GPU is an error and not a slow dive
+    input_size: 640
+    annotated_size: 1280

@@ -1,0 +1,117 @@
+"""One camera's way through the node: image in, detections and the rest out."""
+
+from __future__ import annotations
+
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+from vision_msgs import msg as vision
+
+from uw_detector.errors import first_line
+from uw_detector.imaging.encodings import BitDepth
+from uw_detector.messages import detection_array, read_picture
+from uw_detector.ros import extras, qos
+from uw_detector.ros.annotation import Annotator
+from uw_detector.ros.diagnostics import ERROR, OK, WARN, Health
+from uw_detector.ros.source import ImageSource
+from uw_detector.ros.statistics import FrameStatistics, FrameTimes
+
+if TYPE_CHECKING:
+    from uw_detector.ros.node import DetectorNode
+
+FAULTS = {"bad": "cannot be decoded", "failed": "failed in the detector"}
+
+
+class Camera:
+    """`_process` runs on the worker, and all else on the executor."""
+
+    def __init__(self, node: DetectorNode, name: str, topic: str, outputs: qos.Outputs) -> None:
+        self._node = node
+        self.name = name or "camera"
+        self.source = ImageSource(node, topic, self._receive)
+        self.statistics = FrameStatistics()
+        self._detections = outputs.add(vision.Detection2DArray, "detections")
+        self._statistics = extras.Statistics and outputs.add(extras.Statistics, "statistics")
+        self._annotator = Annotator(outputs)
+        self._parts: list[vision.Detection2D] = []
+        self._depth = BitDepth()
+        self._frame_id = ""
+        self._faults: dict[str, str] = {}
+        self._last_arrival = self._last_admission = 0.0
+
+    def open(self) -> None:
+        self._last_arrival = monotonic()
+        self.source.follow(self._node.settings.reliability)
+
+    def health(self) -> Health:
+        if monotonic() - self._last_arrival > self._node.settings.camera_timeout:
+            text = f"No frames: {self.source.explain_silence()}"
+            self._node.log.warning(f"{self.name} silent", text)
+            return Health(ERROR, text)
+        working = self.statistics.recent("processed")
+        for outcome, text in list(self._faults.items()):
+            if self.statistics.recent(outcome):
+                return Health(WARN if working else ERROR, text)
+        return Health(OK, "Detecting" if working else "Waiting for a frame")
+
+    def publish_statistics(self, values: dict[str, float]) -> None:
+        if self._statistics:
+            header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=self._frame_id)
+            topic = self.source.stream.topic
+            self._statistics.publish(extras.Statistics(header=header, image_topic=topic, **values))
+
+    def _receive(self, message: Image | CompressedImage) -> None:
+        arrival = self._last_arrival = monotonic()
+        self._frame_id = message.header.frame_id
+        self.statistics.count("received")
+        job, worker = partial(self._process, message, arrival), self._node.worker
+        if not (worker and self._admit(arrival)) or worker.offer(self, job):
+            self.statistics.count("dropped")
+
+    def _admit(self, now: float) -> bool:
+        """Applies max_rate on arrival, since a frame that was held back would be stale."""
+        rate = self._node.settings.max_rate
+        period = 1 / rate if rate else 0
+        if now < self._last_admission + period:
+            return False
+        # Keeping to a schedule, with some slack, stops the camera's jitter from costing frames.
+        self._last_admission = max(self._last_admission + period, now - period / 2)
+        return True
+
+    def _process(self, message: Image | CompressedImage, arrival: float) -> None:
+        start, detector, settings = monotonic(), self._node.detector, self._node.settings
+        if detector is None:
+            return
+        try:
+            long_side = detector.input_size if settings.reduce_jpeg else None
+            picture = read_picture(message, self._depth, long_side)
+        except Exception as error:
+            self._skip("bad", error)
+            return
+        decoded, names = monotonic(), detector.class_names
+        try:
+            found, stages = detector.timed(picture.image)
+            found = picture.to_source(found)
+            detected = monotonic()
+            self._detections.publish(
+                detection_array(vision, message.header, found, names, pool=self._parts)
+            )
+        except Exception as error:
+            self._skip("failed", error)
+            return
+        end = monotonic()
+        times = FrameTimes(start - arrival, decoded - start, *stages, end - detected, end - arrival)
+        self.statistics.count("processed", times)
+        try:
+            self._annotator.publish(message, picture, found, names, settings)
+        except Exception as error:
+            self._node.log.warning("annotation", f"Cannot annotate a frame: {first_line(error)}")
+
+    def _skip(self, outcome: str, error: Exception) -> None:
+        text = f"A frame from {self.source.stream.topic} {FAULTS[outcome]}: {first_line(error)}"
+        self._faults[outcome] = text
+        self.statistics.count(outcome)
+        self._node.log.warning(f"{self.name} {outcome}", text)

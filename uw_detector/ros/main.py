@@ -1,0 +1,85 @@
+"""The `detector_node` executable."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from uw_detector.errors import UwDetectorError, explain_missing_module, first_line
+from uw_detector.ros.transport import use_large_frame_profile
+
+if TYPE_CHECKING:
+    from uw_detector.ros.node import DetectorNode
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        return _run(args)
+    except KeyboardInterrupt:
+        return 0
+    except ModuleNotFoundError as error:
+        message = _explain(error)
+    except UwDetectorError as error:
+        message = str(error)
+    print(f"uw_detector: {message}", file=sys.stderr)
+    return 1
+
+
+def _run(args: Sequence[str] | None) -> int:
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    from uw_detector.ros.node import DetectorNode
+
+    use_large_frame_profile()
+    try:
+        # rclpy's own handlers would close the context while the worker is still publishing.
+        rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
+    except Exception as error:  # the types for bad arguments are private to rclpy
+        raise UwDetectorError(first_line(error)) from error
+    try:
+        node = DetectorNode()
+        try:
+            if node.settings.autostart and not node.start():
+                return 1
+            _spin(node)
+        finally:
+            node.destroy_node()
+    finally:
+        rclpy.try_shutdown()
+    return 0
+
+
+def _spin(node: DetectorNode) -> None:
+    from rclpy.executors import SingleThreadedExecutor
+
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    # A flag, not an exception, so that a second Ctrl-C cannot cut the clean-up short.
+    # The node's watchdog timer ends each wait, which is when Python runs the handler.
+    signals: list[int] = []
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda received, _: signals.append(received))
+    while not signals and node.context.ok():
+        try:
+            executor.spin_once()
+        except Exception as error:  # such as a reply to a client that has gone
+            node.log.error("callback", f"A callback failed: {first_line(error)}")
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _explain(error: ModuleNotFoundError) -> str:
+    module = (error.name or "").partition(".")[0]
+    if module == "rclpy" or module.endswith(("_msgs", "_interfaces")):
+        return (
+            f"{sys.executable} cannot find the ROS 2 package {module}: source ROS 2's setup file "
+            "and run `rosdep install`, or without ROS run scripts/setup and `source scripts/env`"
+        )
+    return explain_missing_module(error)

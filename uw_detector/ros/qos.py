@@ -1,0 +1,53 @@
+"""Quality of service, named by purpose."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+try:
+    from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+except ImportError:  # Humble
+    from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
+
+# Outputs are reliable, which suits both kinds of subscriber.
+RESULTS = QoSProfile(depth=10)
+PICTURES = QoSProfile(depth=1)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# The executor empties this queue at once. It only lets a burst be counted, not lost.
+FRAME_QUEUE = 4
+
+
+def frames(reliable: bool) -> QoSProfile:
+    policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+    return QoSProfile(depth=FRAME_QUEUE, reliability=policy)
+
+
+def no_events() -> SubscriptionEventCallbacks:
+    """Silences rclpy's warning of a QoS mismatch, for a subscriber that mends it."""
+    return SubscriptionEventCallbacks(use_default_callbacks=False)
+
+
+class Outputs:
+    """Publishers under one prefix, which are destroyed together."""
+
+    def __init__(self, node: Node, prefix: str = "") -> None:
+        self._node = node
+        self._prefix = f"{prefix}/" if prefix else ""
+        self._publishers: list[Publisher] = []
+
+    def add(self, message_type: Any, topic: str, profile: QoSProfile = RESULTS) -> Publisher:
+        # The executor would go through each publisher's event handlers on every frame.
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        publisher = self._node.create_publisher(
+            message_type, self._prefix + topic, profile, event_callbacks=events
+        )
+        self._publishers.append(publisher)
+        return publisher
+
+    def destroy(self) -> None:
+        while self._publishers:
+            self._node.destroy_publisher(self._publishers.pop())
