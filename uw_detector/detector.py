@@ -155,11 +155,11 @@ class Detector:
         )
 
 
-def check_input_size(size: int) -> None:
+def check_input_size(size: int, what: str = "input size") -> None:
     low, high, step = options.MIN_INPUT_SIZE, options.MAX_INPUT_SIZE, options.INPUT_SIZE_STEP
     if not isinstance(size, Integral) or not low <= size <= high or size % step:
         raise UwDetectorError(
-            f"the input size must be a multiple of {step} from {low} to {high}, not {size!r}"
+            f"the {what} must be a multiple of {step} from {low} to {high}, not {size!r}"
         )
 
 

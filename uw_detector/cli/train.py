@@ -1,0 +1,58 @@
+"""Train a model on a labelled data set. Repeat the command to resume it."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from uw_detector import options
+from uw_detector.training.recipes import RECIPES
+
+RECIPE_OPTIONS = ("epochs", "batch", "crop", "learning_rate")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--data", type=Path, required=True, help="a data set: DUO, COCO, YOLO or Pascal VOC")
+    add(
+        "--model",
+        type=str.lower,
+        help=f"an architecture from `models` (default: that of --init, or {options.DEFAULT_MODEL})",
+    )
+    add("--init", metavar="MODEL", help="fine-tune: start from a shipped model or a weights file")
+    add("--teacher", metavar="MODEL", help="also learn this model's outputs")
+    add("--out", type=Path, help="the run's folder (default: runs/ARCHITECTURE)")
+    add("--recipe", choices=RECIPES, default="default")
+    add("--minutes", type=float, help="fit the whole schedule into this time")
+    add("--epochs", type=int, help="default: the recipe's")
+    add("--batch", type=int, help="crops per step and process (default: the recipe's)")
+    add("--crop", type=int, help="side of a training crop (default: the recipe's)")
+    add("--learning-rate", type=float, help="default: the recipe's")
+    add(
+        "--input-size",
+        type=int,
+        default=options.DEFAULT_INPUT_SIZE,
+        help="the input size that the model is meant for (default: %(default)s)",
+    )
+    add("--device", default=options.AUTO, help="auto, cpu or cuda[:N]")
+    add("--compile", action="store_true", help="use torch.compile: slow to start, then faster")
+    add("--seed", type=int, default=0)
+
+
+def run(args: argparse.Namespace) -> None:
+    from uw_detector.training.run import train
+    from uw_detector.training.settings import Settings
+
+    changes = {name: value for name in RECIPE_OPTIONS if (value := getattr(args, name)) is not None}
+    settings = Settings(
+        data=args.data,
+        architecture=args.model,
+        recipe=replace(RECIPES[args.recipe], **changes),
+        minutes=args.minutes,
+        input_size=args.input_size,
+        init=args.init,
+        teacher=args.teacher,
+        seed=args.seed,
+    )
+    train(settings, args.out, args.device, args.compile)

@@ -1,0 +1,1 @@
+"""The networks, in PyTorch: blocks, necks, heads, the named architectures and export."""

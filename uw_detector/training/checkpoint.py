@@ -1,0 +1,48 @@
+"""A run's whole state in one file. See docs/formats.md."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from uw_detector.errors import UwDetectorError
+from uw_detector.nets.weights import read_tensors, write_tensors
+
+METADATA_KEY = "uw_detector_checkpoint"
+FORMAT_VERSION = 1
+
+
+@dataclass
+class RunState:
+    identity: dict[str, Any]  # what must be the same to resume
+    step: int = 0
+    seconds: float = 0.0  # spent training and validating
+    loss_sums: list[float] = field(default_factory=lambda: [0.0] * 3)  # since the last row
+    curves: list[dict[str, float]] = field(default_factory=list)  # a row per validation
+
+
+def save_checkpoint(path: Path, state: RunState, tensors: dict[str, Tensor]) -> None:
+    record = json.dumps({"format_version": FORMAT_VERSION, **asdict(state)})
+    write_tensors(path, tensors, {METADATA_KEY: record})
+
+
+def load_checkpoint(path: Path, identity: dict[str, Any]) -> tuple[RunState, dict[str, Tensor]]:
+    tensors, metadata = read_tensors(path)
+    if METADATA_KEY not in metadata:
+        raise UwDetectorError(f"{path} is not a checkpoint: choose another --out")
+    record = json.loads(metadata[METADATA_KEY])
+    if record.pop("format_version") > FORMAT_VERSION:
+        raise UwDetectorError(f"{path} is from a newer release: upgrade uw_detector")
+    state = RunState(**record)
+    # Through JSON, as the stored one went, so that tuples compare equal to lists.
+    for name, value in json.loads(json.dumps(identity)).items():
+        if state.identity.get(name, value) != value:
+            raise UwDetectorError(
+                f"{path.parent} holds a run with {name} {state.identity[name]}, not {value}: "
+                "repeat its settings to resume it, or choose another --out"
+            )
+    return state, tensors

@@ -1,0 +1,118 @@
+"""One step of learning, and the state that it changes."""
+
+from __future__ import annotations
+
+import copy
+from collections import defaultdict
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+
+from uw_detector.layouts.native import anchor_points
+from uw_detector.nets.layers import channels_last, folded
+from uw_detector.nets.network import Network
+from uw_detector.training.batches import Targets
+from uw_detector.training.loss import detection_loss, distillation_loss
+from uw_detector.training.recipes import Recipe, average_decay
+from uw_detector.training.team import Team
+
+MAX_GRADIENT_NORM = 10.0
+
+
+def mixed_precision(device: torch.device) -> torch.dtype:
+    """The fastest type that the hardware really has."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
+    parameters = list(network.parameters())
+    groups = [
+        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": recipe.weight_decay},
+        {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    if recipe.optimizer == "sgd":
+        return torch.optim.SGD(groups, momentum=recipe.momentum, nesterov=True)
+    return torch.optim.AdamW(groups, betas=(recipe.momentum, 0.999), fused=parameters[0].is_cuda)
+
+
+def _floats(network: nn.Module) -> list[Tensor]:
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
+
+
+class Learner:
+    def __init__(
+        self, network: Network, teacher: Network | None, recipe: Recipe, team: Team, compiled: bool
+    ) -> None:
+        device = team.device
+        self._network = channels_last(network.to(device)).train()
+        self.average = copy.deepcopy(network).eval().requires_grad_(False)
+        self._averaged = _floats(self.average), _floats(network)
+        self._teacher = channels_last(folded(teacher).to(device)) if teacher else None
+        self._forward = DistributedDataParallel(network) if team.size > 1 else network
+        if compiled:
+            for module in filter(None, (self._forward, self._teacher)):
+                module.compile(dynamic=False)
+        self._optimizer = _optimizer(network, recipe)
+        self._dtype = mixed_precision(device)
+        self._scaler = torch.GradScaler(device.type, enabled=self._dtype == torch.float16)
+        self._anchors = torch.from_numpy(anchor_points(recipe.crop, recipe.crop)).to(device)
+        self._total_batch = recipe.batch * team.size
+
+    def step(self, images: Tensor, targets: Targets, rate: float, number: int) -> Tensor:
+        """Learns from one batch, and returns the loss's terms."""
+        with torch.autocast(images.device.type, self._dtype, self._dtype != torch.float32):
+            predictions = self._forward(images)
+            lesson = self._teacher(images)[0] if self._teacher else None
+        terms = detection_loss(predictions, targets, self._anchors)
+        if lesson:
+            terms = terms + distillation_loss(predictions[0], lesson, self._anchors)
+        torch.autograd.backward(self._scaler.scale(terms.sum() * self._total_batch))
+        self._scaler.unscale_(self._optimizer)
+        nn.utils.clip_grad_norm_(self._optimized(), MAX_GRADIENT_NORM)
+        for group in self._optimizer.param_groups:
+            group["lr"] = rate
+        self._scaler.step(self._optimizer)
+        self._scaler.update()
+        self._optimizer.zero_grad()
+        get_ema_multi_avg_fn(average_decay(number))(*self._averaged, None)  # type: ignore[no-untyped-call]
+        return terms.detach()
+
+    def is_finite(self) -> bool:
+        return bool(nn.utils.get_total_norm(self._averaged[1], torch.inf).isfinite())
+
+    def state(self) -> dict[str, Tensor]:
+        parts = {
+            "network": self._network.state_dict(),
+            "average": self.average.state_dict(),
+            "scaler": {name: torch.tensor(v) for name, v in self._scaler.state_dict().items()},
+        }
+        for name, parameter in self._network.named_parameters():
+            parts[f"optimizer:{name}"] = self._optimizer.state[parameter]
+        return {f"{part}/{key}": v for part, values in parts.items() for key, v in values.items()}
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for name, tensor in state.items():
+            part, _, key = name.partition("/")
+            parts[part][key] = tensor
+        self._network.load_state_dict(parts["network"])
+        self.average.load_state_dict(parts["average"])
+        if parts["scaler"]:
+            self._scaler.load_state_dict({key: v.item() for key, v in parts["scaler"].items()})
+        for name, parameter in self._network.named_parameters():
+            # Moments must be laid out in memory as their parameter is.
+            self._optimizer.state[parameter] = {
+                key: torch.empty_like(parameter).copy_(v) if v.ndim else v
+                for key, v in parts[f"optimizer:{name}"].items()
+            }
+        # Loading lets the optimizer put its step counts on the device where it wants them.
+        self._optimizer.load_state_dict(self._optimizer.state_dict())
+
+    def _optimized(self) -> list[Tensor]:
+        return [p for group in self._optimizer.param_groups for p in group["params"]]

@@ -1,0 +1,66 @@
+"""How to train: our recipe, and each paper's."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Each figure but `scale` is the share of crops that get the change."""
+
+    scale: tuple[float, float] = (0.4, 1.9)  # of the frame at the training input size
+    mosaic: float = 0.9
+    object_centred: float = 0.3  # on an object, with all classes equally likely
+    upside_down: float = 0.25
+    mixup: float = 0.12
+    water: float = 0.8
+
+    def calmed(self) -> Augmentation:
+        """Closer to real frames, for the end of a run."""
+        return replace(self, mosaic=self.mosaic / 3, upside_down=0, mixup=0)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    epochs: int = 300  # an epoch is as many crops as there are frames
+    batch: int = 16  # per process
+    crop: int = 384
+    optimizer: str = "adamw"
+    learning_rate: float = 0.002
+    momentum: float = 0.9
+    weight_decay: float = 0.05
+    warm_up: float = 0.02  # share of the run
+    calm_ending: float = 0.1  # share of the run
+    final_rate: float = 0.01  # as a multiple of the learning rate
+    augmentation: Augmentation = Augmentation()
+
+    def rate_at(self, progress: float) -> float:
+        rise = min(1.0, 0.01 + progress / self.warm_up)
+        return self.learning_rate * rise * (1 - progress * (1 - self.final_rate))
+
+    def augmentation_at(self, progress: float) -> Augmentation:
+        calm = progress > 1 - self.calm_ending
+        return self.augmentation.calmed() if calm else self.augmentation
+
+
+def average_decay(step: int) -> float:
+    """The weight average's decay: it spans the last 5% or so of the steps so far."""
+    return min(math.exp(-20 / (step + 1)), 0.9999)
+
+
+_PAPER = Recipe(
+    crop=640,
+    learning_rate=0.01,
+    momentum=0.937,
+    weight_decay=0.0005,
+    warm_up=0.01,
+    calm_ending=0,
+    augmentation=Augmentation((0.5, 1.5), 1, object_centred=0, upside_down=0, mixup=0, water=0),
+)
+RECIPES = {
+    "default": Recipe(),
+    "bse-paper": replace(_PAPER, optimizer="sgd", epochs=300),
+    "emr-paper": replace(_PAPER, optimizer="adamw", epochs=200),
+}

@@ -1,0 +1,218 @@
+"""A training run, from settings to an exported model."""
+
+from __future__ import annotations
+
+import logging
+import math
+from dataclasses import asdict, replace
+from pathlib import Path
+from time import monotonic
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from uw_detector import options
+from uw_detector.catalog import find_weights
+from uw_detector.class_names import class_key
+from uw_detector.errors import UwDetectorError
+from uw_detector.model_info import ModelInfo
+from uw_detector.nets.architectures import build_network
+from uw_detector.nets.export import export_onnx
+from uw_detector.nets.network import Network
+from uw_detector.nets.weights import load_weights, save_weights
+from uw_detector.training.batches import Batches
+from uw_detector.training.checkpoint import RunState, load_checkpoint, save_checkpoint
+from uw_detector.training.curves import write_curves
+from uw_detector.training.frame_bank import FrameBank
+from uw_detector.training.learner import Learner
+from uw_detector.training.loss import TERMS
+from uw_detector.training.settings import Settings
+from uw_detector.training.splits import fingerprint, training_splits
+from uw_detector.training.team import Team, join_team
+from uw_detector.training.transfer import copy_layers
+from uw_detector.training.validation import choose_defaults, validate
+
+CHECKPOINT, WEIGHTS, EXPORT = "checkpoint.safetensors", "model.safetensors", "model.onnx"
+VALIDATIONS = 10
+CHECKPOINT_SECONDS = 60
+# Reading the loss makes the processor wait for the GPU, so there it is done seldom.
+GPU_STEPS_PER_LOOK = 20
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    settings: Settings, out: Path | None = None, device: str = options.AUTO, compiled: bool = False
+) -> Path:
+    """Trains, or resumes the run that `out` holds. Returns the folder with the results."""
+    with join_team(device) as team, logging_redirect_tqdm():
+        run = Run(settings, out, team, compiled)
+        try:
+            run.learn()
+            if team.leads:
+                run.finish()
+        except OSError as error:
+            raise UwDetectorError(
+                f"cannot write to {run.folder}: {error.strerror or error}. "
+                "The last checkpoint is whole: mend this and repeat the command to resume"
+            ) from error
+    return run.folder
+
+
+def _starting_network(settings: Settings, classes: tuple[str, ...]) -> tuple[Network, str]:
+    torch.manual_seed(settings.seed)
+    if not settings.init:
+        name = settings.architecture or options.DEFAULT_MODEL
+        return build_network(name, len(classes)), name
+    source, info = load_weights(find_weights(settings.init))
+    name = settings.architecture or info.architecture
+    network = build_network(name, len(classes))
+    share = copy_layers(source, info.class_names, network, classes)
+    log.info("%.0f%% of the parameters start from %s", 100 * share, settings.init)
+    return network, name
+
+
+def _load_teacher(model: str, classes: tuple[str, ...]) -> Network:
+    source, info = load_weights(find_weights(model))
+    if not set(map(class_key, classes)) <= set(map(class_key, info.class_names)):
+        raise UwDetectorError(f"the teacher knows only {', '.join(info.class_names)}")
+    # Rebuilt, so that its outputs come in the data's class order.
+    teacher = build_network(info.architecture, len(classes))
+    copy_layers(source, info.class_names, teacher, classes)
+    return teacher
+
+
+class Run:
+    def __init__(self, settings: Settings, out: Path | None, team: Team, compiled: bool) -> None:
+        self._settings, self._team, self._compiled = settings, team, compiled
+        self._train, self._val = training_splits(settings.data)
+        classes, recipe = self._train.class_names, settings.recipe
+        network, name = _starting_network(settings, classes)
+        teacher = _load_teacher(settings.teacher, classes) if settings.teacher else None
+        self._learner = Learner(network, teacher, recipe, team, compiled)
+        self._info = ModelInfo(name, classes)
+        self._epochs_per_step = recipe.batch * team.size / len(self._train.samples)
+        self._steps = math.ceil(round(recipe.epochs / self._epochs_per_step, 6))
+        self.folder = out or Path("runs", name)
+        identity = {
+            "architecture": name,
+            "data": fingerprint(self._train, self._val),
+            **asdict(recipe),
+            **{key: getattr(settings, key) for key in ("minutes", "input_size", "seed")},
+            # File names alone: a model that is passed on should not show anyone's folders.
+            "init": settings.init and Path(settings.init).name,
+            "teacher": settings.teacher and Path(settings.teacher).name,
+            "processes": team.size,
+        }
+        self._state = RunState(identity)
+        if saved := team.from_leader(self._saved() if team.leads else None):
+            self._state, tensors = saved
+            self._learner.restore(tensors)
+            log.info("Resuming %s at %.0f%%", self.folder, 100 * self._progress())
+
+    def learn(self) -> None:
+        if self._progress() >= 1:
+            return
+        settings, state, team = self._settings, self._state, self._team
+        recipe = settings.recipe
+        self.folder.mkdir(parents=True, exist_ok=True)
+        log.info("Training %s on %s, into %s", self._info.architecture, team.device, self.folder)
+        self._save()  # claims the folder, so that a run killed at any moment resumes
+        bank = FrameBank(self._train.samples, settings.input_size, team.device, self.folder)
+        batches = Batches(bank, recipe.batch, recipe.crop, team.device, self._compiled)
+        torch.backends.cudnn.benchmark = True
+        steps_per_look = GPU_STEPS_PER_LOOK if team.device.type == "cuda" else 1
+        losses: list[Tensor] = []
+        # The clock starts after the first step, which may spend minutes compiling.
+        looked = saved = None
+        layout = "{percentage:5.1f}%|{bar}| {elapsed}<{remaining}{postfix}"
+        hidden = None if team.leads else True
+        with tqdm(total=1, initial=self._progress(), bar_format=layout, disable=hidden) as bar:
+            while (progress := self._progress()) < 1:
+                seed = (settings.seed, state.step, team.rank)
+                batch = batches.make(seed, recipe.augmentation_at(progress))
+                losses.append(self._learner.step(*batch, recipe.rate_at(progress), state.step))
+                state.step += 1
+                if looked is None or saved is None:
+                    looked = saved = monotonic()
+                if len(losses) < steps_per_look and not self._validation_is_due():
+                    continue
+                loss = self._record_losses(losses)
+                now = monotonic()
+                state.seconds += team.from_leader(now - looked)
+                looked, losses = now, []
+                bar.set_postfix(epoch=f"{state.step * self._epochs_per_step:.1f}", loss=loss)
+                bar.update(self._progress() - bar.n)
+                due = self._validation_is_due()
+                if due:
+                    self._validate()
+                if due or now - saved > CHECKPOINT_SECONDS:
+                    self._save()
+                    saved = now
+
+    def finish(self) -> None:
+        """Gives the best weights their defaults, and exports them."""
+        network, info = load_weights(self.folder / WEIGHTS)
+        device, size = self._team.device, self._settings.input_size
+        info = choose_defaults(network.to(device), info, self._val, size)
+        save_weights(self.folder / WEIGHTS, network.cpu().state_dict(), info)
+        export_onnx(network, info, self.folder / EXPORT)
+        val = info.training["val"][info.head]
+        log.info("Wrote %s: val AP50 %.3f, AP %.3f", self.folder / EXPORT, val["ap50"], val["ap"])
+
+    def _save(self) -> None:
+        if self._team.leads:
+            save_checkpoint(self.folder / CHECKPOINT, self._state, self._learner.state())
+
+    def _saved(self) -> tuple[RunState, dict[str, Tensor]] | None:
+        if (self.folder / CHECKPOINT).exists():
+            return load_checkpoint(self.folder / CHECKPOINT, self._state.identity)
+        for name in (WEIGHTS, EXPORT):
+            if (self.folder / name).exists():
+                raise UwDetectorError(f"{self.folder / name} already exists: choose another --out")
+        return None
+
+    def _progress(self) -> float:
+        by_time = self._state.seconds / (60 * (self._settings.minutes or math.inf))
+        return min(max(self._state.step / self._steps, by_time), 1)
+
+    def _validation_is_due(self) -> bool:
+        last = self._state.curves[-1]["progress"] if self._state.curves else 0
+        return int(self._progress() * VALIDATIONS) > int(last * VALIDATIONS)
+
+    def _record_losses(self, losses: list[Tensor]) -> float:
+        sums = self._team.mean(torch.stack(losses).sum(0)).tolist()
+        if not (math.isfinite(sum(sums)) and self._learner.is_finite()):
+            raise UwDetectorError(
+                f"the loss is no longer finite at step {self._state.step}: train into another "
+                f"--out with a lower --learning-rate. The files in {self.folder} are whole"
+            )
+        self._state.loss_sums = [a + b for a, b in zip(self._state.loss_sums, sums, strict=True)]
+        return float(sum(sums)) / len(losses)
+
+    def _validate(self) -> None:
+        """Adds a row to the curves, and keeps the weights if they are the best so far."""
+        state, average = self._state, self._learner.average
+        steps = state.step - (state.curves[-1]["step"] if state.curves else 0)
+        row = {
+            "progress": self._progress(),
+            "step": state.step,
+            "epoch": state.step * self._epochs_per_step,
+            "minutes": state.seconds / 60,
+            **{term: total / steps for term, total in zip(TERMS, state.loss_sums, strict=True)},
+        }
+        state.loss_sums = [0.0] * len(TERMS)
+        best = max((earlier.get("ap", 0) for earlier in state.curves), default=0)
+        state.curves.append(row)
+        if not self._team.leads:
+            return
+        scores = validate(average, self._info, self._val, self._settings.input_size)
+        row.update(ap50=scores.ap50, ap=scores.ap)
+        log.info("Epoch %.1f: val AP50 %.3f, AP %.3f", row["epoch"], scores.ap50, scores.ap)
+        write_curves(self.folder, state.curves)
+        if scores.ap >= best:
+            record = {**state.identity, "epochs_run": round(row["epoch"], 1)}
+            info = replace(self._info, training=record)
+            save_weights(self.folder / WEIGHTS, average.state_dict(), info)

@@ -1,0 +1,39 @@
+"""Everything that decides what a training run produces."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from uw_detector import options
+from uw_detector.detector import check_input_size
+from uw_detector.errors import UwDetectorError
+from uw_detector.training.recipes import Recipe
+
+
+@dataclass(frozen=True)
+class Settings:
+    data: Path
+    architecture: str | None = None  # by default that of `init`, or else the default model's
+    recipe: Recipe = Recipe()
+    minutes: float | None = None  # the run ends here or after its epochs, whichever is first
+    input_size: int = options.DEFAULT_INPUT_SIZE
+    init: str | None = None  # a model whose layers to start from
+    teacher: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_input_size(self.input_size)
+        check_input_size(self.recipe.crop, "crop")
+        amounts = {
+            "epochs": self.recipe.epochs,
+            "batch": self.recipe.batch,
+            "learning rate": self.recipe.learning_rate,
+            "minutes": self.minutes,
+        }
+        for name, amount in amounts.items():
+            if amount is not None and not 0 < amount < math.inf:
+                raise UwDetectorError(f"{name} must be above zero, not {amount}")
+        if not 0 <= self.seed < 2**32:
+            raise UwDetectorError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")

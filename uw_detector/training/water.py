@@ -1,0 +1,88 @@
+"""Makes a frame look as if other water, another lamp and another camera had taken it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from uw_detector.arrays import Array
+
+MONO_SHARE = 0.03
+MAX_EXPOSURE = 1.05
+
+
+class Dials(NamedTuple):
+    """Per crop, B x (1 or 3 channels) x 1 x 1. All zeros leaves the crop as it is."""
+
+    blur: Tensor  # negative sharpens
+    bluer: Tensor  # toward swapping green and blue
+    greyer: Tensor  # negative saturates
+    attenuation: Tensor  # optical depth, per channel
+    slope_x: Tensor  # how the range varies across the picture
+    slope_y: Tensor
+    backscatter: Tensor  # log of the veil's colour over the scene's mean colour
+    white_balance: Tensor  # toward a neutral mean colour
+    contrast: Tensor  # log
+    gain: Tensor  # log, per channel
+    falloff: Tensor  # of a lamp, toward the corners
+    gamma: Tensor  # log
+    noise: Tensor
+
+
+def random_dials(batch: int, share: float, random: np.random.Generator) -> list[Array]:
+    """Values for `Dials`, in order."""
+    changed = random.random((batch, 1)) < share
+    strength = changed * random.uniform(0.3, 1, (batch, 1))
+
+    def dial(low: float, high: float, chance: float = 1, channels: int = 1) -> Array:
+        values = random.uniform(low, high, (batch, channels))
+        return np.asarray(values * strength * (random.random((batch, 1)) < chance))
+
+    mono = changed & (random.random((batch, 1)) < MONO_SHARE)
+    values = [
+        dial(-1.2, 1.2, 0.6),
+        dial(0, 1, 0.3),
+        np.where(mono, 1, dial(-0.4, 0.5)),
+        dial(0, 1.1, 0.5) * (1 + dial(-0.3, 0.6, channels=3) * ~mono),
+        dial(-0.3, 0.3),
+        dial(-0.7, 0.3),
+        dial(-0.2, 0.3, channels=3) * ~mono,
+        dial(0, 1, 0.3),
+        dial(-0.2, 0.6, 0.6),
+        dial(-0.45, 0.3) + dial(-0.25, 0.25, channels=3) * [1.8, 1, 1] * ~mono,
+        dial(0, 0.7, 0.25),
+        dial(-0.35, 0.35),
+        dial(0, 0.03, 0.5),
+    ]
+    return [value.astype(np.float32)[..., None, None] for value in values]
+
+
+def change_water(rgb: Tensor, dials: Dials, noise: Tensor) -> Tensor:
+    """`rgb` is B x 3 x H x W in [0, 1]; `noise` is standard normal and broadcasts to it."""
+    rgb = rgb.lerp(_blurred(_blurred(rgb)), dials.blur)
+    red, green, blue = rgb.unbind(1)
+    rgb = rgb.lerp(torch.stack([red, blue, green], 1), dials.bluer)
+    rgb = rgb.lerp(rgb.mean(1, keepdim=True), dials.greyer)
+
+    x = torch.linspace(-1, 1, rgb.shape[3], device=rgb.device)
+    y = torch.linspace(-1, 1, rgb.shape[2], device=rgb.device)[:, None]
+    mean = rgb.mean((2, 3), keepdim=True)
+    transmission = (-dials.attenuation * (1 + dials.slope_x * x + dials.slope_y * y)).exp()
+    rgb = (mean * dials.backscatter.exp()).lerp(rgb, transmission)
+
+    balanced = mean.lerp(mean.mean(1, keepdim=True), dials.white_balance)
+    rgb = (rgb - mean) * dials.contrast.exp() + balanced
+    rgb = rgb * dials.gain.exp() * (1 - dials.falloff * (x * x + y * y) / 2)
+    # As a camera's exposure would: an animal in a burnt-out patch could not be learned.
+    rgb = rgb / (rgb.amax((1, 2, 3), keepdim=True) / MAX_EXPOSURE).clamp(min=1)
+    return (rgb.clamp(1e-4, 1).pow(dials.gamma.exp()) + noise * dials.noise).clamp(0, 1)
+
+
+def _blurred(image: Tensor) -> Tensor:
+    padded = functional.pad(image, (1, 1, 1, 1), mode="replicate")
+    rows = padded[:, :, :-2] + padded[:, :, 1:-1] + padded[:, :, 2:]
+    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
