@@ -29,7 +29,7 @@ setup(
     license=MANIFEST.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "models/*"], "": ["*.css", "*.html", "*.js", "*.xml"]},
+    package_data={NAME: ["py.typed", "models/*"], "": ["*.xml", "templates/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -44,10 +44,12 @@ setup(
         "onnxruntime>=1.17; 'tegra' not in platform_release",
         "opencv-python-headless>=4.5",
         # The commands that read bags and data sets, and score them.
+        "lz4>=3",
         "mcap>=1.1",
         "PyYAML>=5.4",
         "rosbags>=0.10.11",
         "tqdm>=4.57",
+        "zstandard>=0.19",
     ],
     extras_require={
         **EXTRAS,
