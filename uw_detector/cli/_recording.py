@@ -62,6 +62,7 @@ def plan_outputs(args: argparse.Namespace, recording: Recording) -> Outputs:
     from uw_detector.imaging.files import is_image_name
     from uw_detector.recordings import outputs
     from uw_detector.recordings.destinations import check_destination
+    from uw_detector.recordings.images import ImageRecording
     from uw_detector.recordings.video import CODECS, VIDEO_SUFFIXES
 
     planned: Outputs = {}
@@ -70,6 +71,8 @@ def plan_outputs(args: argparse.Namespace, recording: Recording) -> Outputs:
         path: Path | None, output: Callable[..., AbstractContextManager[Save]], folder: bool
     ) -> None:
         if path is not None:
+            if isinstance(recording, ImageRecording) and recording.includes(path):
+                raise UwDetectorError(f"{path} is part of the input: choose another name")
             check_destination(path, recording.path, args.overwrite, folder)
             if path.resolve() in map(Path.resolve, planned):
                 raise UwDetectorError(f"{path} is given for two outputs")

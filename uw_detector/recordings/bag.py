@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 def is_bag(path: Path) -> bool:
     if path.is_dir():
-        return (path / METADATA).is_file() or bool(_files_in(path))
+        return bool(bag_files(path))
     return path.is_file() and (
         path.name == METADATA or path.name.lower().endswith(SUFFIXES) or bool(_storage_of(path))
     )
@@ -49,7 +49,7 @@ class Bag:
 
     def __init__(self, path: Path) -> None:
         self.path = path = path.parent if path.name == METADATA else path
-        self._files = _files_in(path) if path.is_dir() else [path]
+        self._files = bag_files(path) if path.is_dir() else [path]
         if not self._files:
             raise UwDetectorError(f"{path} holds no .mcap or .db3 file")
         self.cut = self._incomplete = False
@@ -104,8 +104,9 @@ class Bag:
         if missing := [file.name for file in listed if not file.is_file()]:
             log.warning("%s lacks %s", self.path, ", ".join(missing))
             self._incomplete = len(self._files) < len(listed)
+        if set(listed) != set(self._files):
             return []
-        self._files = listed or self._files
+        self._files = listed
         return topics
 
     def _read_topics(self) -> Iterator[Topic]:
@@ -117,7 +118,7 @@ class Bag:
                     yield from storage.read_topics(plain) if storage else ()
 
 
-def _files_in(folder: Path) -> list[Path]:
+def bag_files(folder: Path) -> list[Path]:
     files = {
         file
         for file in folder.iterdir()

@@ -20,6 +20,13 @@ class ImageRecording(Recording):
         if not self._names:
             raise UwDetectorError(f"{path} holds no images and no bag")
 
+    def includes(self, path: Path) -> bool:
+        """Whether this is one of the images, or a folder with some of them."""
+        if not path.exists():
+            return False
+        folder, path = self._folder.resolve(), path.resolve()
+        return any((folder / name).is_relative_to(path) for name in self._names)
+
     def _frames(self) -> Iterator[Frame]:
         for index, name in enumerate(self._names):
             try:

@@ -22,34 +22,43 @@ UNPACKERS = {"none": lambda stream: stream, "bz2": bz2.open, "lz4": lz4.frame.op
 
 
 def read_topics(path: Path) -> list[Topic]:
-    connections = {}
+    topics: dict[int, tuple[str, str]] = {}
     counts: Counter[int] = Counter()
-    with path.open("rb") as file, suppress(*DAMAGE):  # reported when the messages are read
+    with path.open("rb") as file:
         index, size = _read_index_position(file), path.stat().st_size
-        if indexed := 0 < index < size:
-            file.seek(index)
-        for kind, header, body in _walk(file, size - file.tell()):
-            if kind == RecordType.CONNECTION:
-                details = Header.read(BytesIO(len(body).to_bytes(4, "little") + body))
-                message_type = normalize_msgtype(details.get_string("type"))
-                connections[header["conn"]] = header.get_string("topic"), message_type
-            elif kind == RecordType.MSGDATA:
-                counts[header.get_uint32("conn")] += 1
-            elif kind == RecordType.CHUNK_INFO and indexed:
-                counts.update(dict(iter_unpack("<II", body)))
-    return [Topic(*it, counts[int.from_bytes(key, "little")]) for key, it in connections.items()]
+        first = file.tell()
+        for start in (index, first) if first <= index < size else (first,):
+            file.seek(start)
+            counts.clear()
+            with suppress(*DAMAGE):  # reported when the messages are read
+                for kind, header, body in _walk(file, size - start):
+                    if kind == RecordType.CONNECTION:
+                        topics[header.get_uint32("conn")] = _topic_and_type(header, body)
+                    elif kind == RecordType.MSGDATA:
+                        counts[header.get_uint32("conn")] += 1
+                    elif kind == RecordType.CHUNK_INFO and start == index:
+                        counts.update(dict(iter_unpack("<II", body)))
+                if counts:
+                    break
+    return [Topic(*topic, counts[key]) for key, topic in topics.items()]
 
 
 def read_messages(path: Path, names: Collection[str]) -> Iterator[Record]:
     topics = {}
     with path.open("rb") as file:
-        index = _read_index_position(file)
-        # With no index, the walk goes on until it meets the cut.
-        for kind, header, body in _walk(file, index - file.tell()):
+        index, size = _read_index_position(file), path.stat().st_size
+        for kind, header, body in _walk(file, size - file.tell()):
             if kind == RecordType.CONNECTION:
                 topics[header["conn"]] = header.get_string("topic")
             elif kind == RecordType.MSGDATA and topics[header["conn"]] in names:
                 yield Record(topics[header["conn"]], header.get_time("time"), body)
+    if not 0 < index <= size:
+        raise EOFError("it has no index")
+
+
+def _topic_and_type(header: Header, body: bytes) -> tuple[str, str]:
+    details = Header.read(BytesIO(len(body).to_bytes(4, "little") + body))
+    return header.get_string("topic"), normalize_msgtype(details.get_string("type"))
 
 
 def _read_index_position(file: BinaryIO) -> int:
