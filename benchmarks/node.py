@@ -1,0 +1,229 @@
+"""Measures the node from outside, over DDS: python benchmarks/node.py --model swift
+
+A peer is any command that takes ROS arguments, reads raw bgr8 frames on `image`, and answers on
+`detections` with a message of any type that starts with the image's header.
+"""
+
+from __future__ import annotations
+
+import argparse
+import multiprocessing
+import os
+import shlex
+import struct
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from importlib import import_module
+from itertools import count
+from pathlib import Path
+from time import monotonic, sleep
+from typing import Any
+
+import cv2
+import numpy as np
+import rclpy
+from node_rig import DATA, NODE, Probe, camera_qos, cpu_seconds, isolate, memory, running
+from std_msgs.msg import Header
+
+from uw_detector import options
+from uw_detector.imaging.files import read_image
+from uw_detector.ros.images import image_message, jpeg_message
+from uw_detector.ros.transport import PROFILE_VARIABLES
+
+BARE = (sys.executable, str(Path(__file__).with_name("node_bare.py")))
+NAMESPACES = (f"/bench_{os.getpid()}_{index}" for index in count())
+WARM_UP, OVERLOAD = 10, 10
+
+
+class Link:
+    """A camera for one node, which times each frame from its publication to the answer."""
+
+    def __init__(self, probe: Probe, message: Any) -> None:
+        self.namespace = next(NAMESPACES)
+        self.ages: dict[int, float] = {}
+        self._probe, self._message, self._sent = probe, message, list[float]()
+        self._publisher = probe.node.create_publisher(
+            type(message), f"{self.namespace}/image", camera_qos(reliable=True)
+        )
+
+    def send(self) -> int:
+        self._message.header.stamp.sec = number = len(self._sent)
+        self._sent.append(monotonic())
+        self._publisher.publish(self._message)
+        return number
+
+    def connect(self) -> None:
+        """Waits for the first answer."""
+        node, topic = self._probe.node, f"{self.namespace}/detections"
+        offers = partial(node.get_publishers_info_by_topic, topic)
+        self._probe.wait(offers, topic)
+        module, _, name = offers()[0].topic_type.replace("/", ".").rpartition(".")
+        kind = getattr(import_module(module), name)
+        node.create_subscription(kind, topic, self._note, 100, raw=True)
+        self._probe.wait(self._publisher.get_subscription_count, "a subscriber")
+        for _ in range(600):
+            self.send()
+            if self._probe.spin(0.1, lambda: self.ages):
+                return
+        raise SystemExit(f"no answer on {topic}")
+
+    def round_trip(self) -> float:
+        number = self.send()
+        self._probe.wait(lambda: number in self.ages, "an answer")
+        return self.ages[number]
+
+    def _note(self, serialised: bytes) -> None:
+        # Left serialised, or a full answer would be charged for this process's time to read it.
+        (number,) = struct.unpack_from("<i", serialised, 4)
+        self.ages[number] = monotonic() - self._sent[number]
+
+
+def start(stack: ExitStack, probe: Probe, message: Any, command: Any, **values: Any) -> Any:
+    link = Link(probe, message)
+    process = stack.enter_context(running(command, link.namespace, **values))
+    link.connect()
+    return link, process
+
+
+def race(probe: Probe, message: Any, nodes: dict[str, tuple[Any, Any]], frames: int) -> None:
+    """The nodes take turns on the same frame, so that the machine's drift hits all alike."""
+    with ExitStack() as stack:
+        started = [start(stack, probe, message, it, **values) for it, values in nodes.values()]
+        times = np.zeros((WARM_UP + frames, len(nodes)))
+        for row in times:
+            for column, (link, _) in enumerate(started):
+                sleep(0.01)  # lets the last node's threads come to rest
+                row[column] = 1000 * link.round_trip()
+        times = times[WARM_UP:]
+        for name, column, (_, process) in zip(nodes, times.T, started, strict=True):
+            median, worst = np.percentile(column, [50, 99])
+            peak, shared = memory(process.pid, "VmHWM"), memory(process.pid, "RssShmem")
+            print(
+                f"  {name:<18} median {median:6.2f} ms, p99 {worst:6.2f} ms, "
+                f"{np.median(column - times[:, 0]):+6.2f} ms against the first; "
+                f"peak memory {peak:.0f} MB, {shared:.0f} MB of it DDS's shared"
+            )
+
+
+def latency(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
+    print("A raw 1080p frame, from publication to the answer:")
+    nodes = {"bare subscriber": (BARE, model), "uw_detector": (NODE, model)}
+    nodes |= {name: (shlex.split(command), {}) for name, command in args.peer}
+    race(probe, image_message(args.frame, Header()), nodes, args.frames)
+
+
+def jpeg(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
+    print("A 1080p JPEG, from publication to the answer:")
+    nodes = {
+        "bare subscriber": (BARE, model | {"jpeg": True}),
+        "uw_detector": (NODE, model),
+        "reduce_jpeg:=false": (NODE, model | {"reduce_jpeg": False}),
+    }
+    race(probe, jpeg_message(args.frame, Header(), 90), nodes, args.frames // 2)
+
+
+def startup(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
+    nodes = {"uw_detector": (NODE, model)}
+    nodes |= {name: (shlex.split(command), {}) for name, command in args.peer}
+    for name, (command, values) in nodes.items():
+        seconds = []
+        for _ in range(3):
+            with ExitStack() as stack:
+                message, begin = image_message(args.frame, Header()), monotonic()
+                start(stack, probe, message, command, **values)
+                seconds.append(f"{monotonic() - begin:.2f}")
+        print(f"From starting {name} to its first detection: {', '.join(seconds)} s")
+
+
+def idle(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
+    with ExitStack() as stack:
+        _, process = start(stack, probe, image_message(args.frame, Header()), NODE, **model)
+        probe.spin(1)
+        before, seconds = cpu_seconds(process.pid), 5
+        probe.spin(seconds)
+        print(f"Idle: {(cpu_seconds(process.pid) - before) / seconds:.2%} of a core")
+
+
+def overload(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
+    """One thread and a large input, so that this process can outrun the node tenfold."""
+    message = image_message(cv2.resize(args.frame, (640, 360)), Header())
+    with ExitStack() as stack:
+        link, _ = start(stack, probe, message, NODE, **model | {"input_size": 1280, "threads": 1})
+        period = min(link.round_trip() for _ in range(WARM_UP)) / OVERLOAD
+        first, begin, seconds = link.send(), monotonic(), 5
+        for number in range(round(seconds / period)):
+            probe.spin(begin + number * period - monotonic())
+            last = link.send()
+        ages = np.array([age for number, age in link.ages.items() if number > first])
+        inference = (monotonic() - begin) / len(ages)
+    median, worst = np.percentile(ages / inference, [50, 100])
+    print(
+        f"Under {(last - first) / len(ages):.0f} times overload, at {1000 * inference:.0f} ms a "
+        f"frame, a result's age is {median:.2f} of that (median), and at most {worst:.2f}"
+    )
+
+
+def stream(topic: str, frame: Any, frames: int, reliable: bool, profile: bool) -> None:
+    """A 30 Hz camera, in a process of its own."""
+    for name in () if profile else PROFILE_VARIABLES:
+        os.environ.pop(name, None)
+    probe, message = Probe(), image_message(frame, Header())
+    publisher = probe.node.create_publisher(type(message), topic, camera_qos(reliable))
+    probe.wait(publisher.get_subscription_count, "a subscriber")
+    sleep(0.5)  # for the subscriber's side to match too
+    begin = monotonic()
+    for number in range(frames):
+        sleep(max(0, begin + number / 30 - monotonic()))
+        publisher.publish(message)
+    sleep(0.5)
+    probe.node.destroy_node()
+    rclpy.shutdown()
+
+
+def transport(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
+    print("Raw 1080p at 30 Hz, frames that reach the node:")
+    namespace, frames, before = next(NAMESPACES), 120, 0
+    cameras = probe.watch(namespace)
+    with running(NODE, namespace, **model):
+        for reliable, profile in ((True, True), (False, True), (True, False), (False, False)):
+            given = f"{namespace}/image", args.frame, frames, reliable, profile
+            camera = multiprocessing.get_context("spawn").Process(target=stream, args=given)
+            camera.start()
+            probe.wait(lambda camera=camera: not camera.is_alive(), "the camera")
+            probe.spin(1)
+            received = int(cameras["camera"]["frames_received"])
+            print(
+                f"  {'reliable' if reliable else 'best-effort'} camera "
+                f"{'with' if profile else 'without'} the profile: {received - before} of {frames}"
+            )
+            before = received
+
+
+MEASURES: dict[str, Callable[..., None]] = {
+    it.__name__: it for it in (latency, jpeg, startup, idle, overload, transport)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--model", default=options.DEFAULT_MODEL)
+    add("--input-size", type=int, default=options.DEFAULT_INPUT_SIZE)
+    add("--image", type=Path, default=DATA / "frames" / "000015.jpg", help="resized to 1080p")
+    add("--frames", type=int, default=200, help="timed for each node")
+    add("--peer", nargs=2, action="append", default=[], metavar=("NAME", "COMMAND"))
+    add("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
+    args = parser.parse_args()
+    args.frame = cv2.resize(read_image(args.image), (1920, 1080))
+    isolate()
+    probe = Probe()
+    for name in args.only:
+        MEASURES[name](probe, args, {"model": args.model, "input_size": args.input_size})
+    probe.node.destroy_node()
+    rclpy.shutdown()
+
+
+if __name__ == "__main__":
+    main()
