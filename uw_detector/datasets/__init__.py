@@ -15,7 +15,7 @@ from uw_detector.datasets.voc import find_voc
 from uw_detector.datasets.yolo import YAML_SUFFIXES, find_darknet, find_yolo, open_yaml
 from uw_detector.errors import UwDetectorError
 
-__all__ = ["Dataset", "Sample", "choose_split", "dataset_splits", "load_dataset", "log_left_out"]
+__all__ = ["Dataset", "Sample", "choose_split", "dataset_splits", "load_dataset"]
 
 FAULTS_LOGGED = 20
 log = logging.getLogger(__name__)
@@ -60,12 +60,12 @@ def load_dataset(path: Path, split: str) -> Dataset:
         cause = f": {faults[0]}" if faults else ""
         raise UwDetectorError(f"{path} has no usable labelled image{cause}")
     log.info("Read %d images with %d boxes (%s)", len(dataset.samples), objects, format)
-    log_left_out(dataset.lost_images)
-    log_left_out(dataset.left_out)
+    _log_left_out(dataset.lost_images)
+    _log_left_out(dataset.left_out)
     return dataset
 
 
-def log_left_out(faults: Sequence[str]) -> None:
+def _log_left_out(faults: Sequence[str]) -> None:
     for fault in faults[:FAULTS_LOGGED]:
         log.warning("Left out: %s", fault)
     if len(faults) > FAULTS_LOGGED:
@@ -78,13 +78,13 @@ def _open(path: Path) -> Source:
     if path.is_file() and path.suffix.lower() == ".json":
         return Source("COCO", {WHOLE: partial(read_coco, path)})
     source = open_yaml(path) if path.suffix.lower() in YAML_SUFFIXES else _recognise(path)
-    if not source or not source.splits:
+    if not source:
         raise UwDetectorError(
             f"{path} has no labels: expected COCO JSON, Pascal VOC XML, "
             "or YOLO text files with a data.yaml or classes.txt"
         )
     if "trainval" in source.splits:
-        source.splits.setdefault("train", source.splits["trainval"])
+        return Source(source.format, {"train": source.splits["trainval"], **source.splits})
     return source
 
 

@@ -31,7 +31,7 @@ def find_coco(root: Path, files: Sequence[Path]) -> Source | None:
         if splits.setdefault(split, path) != path:
             raise UwDetectorError(f"both {splits[split]} and {path} hold labels: name one of them")
     readers = {split: partial(read_coco, path) for split, path in splits.items()}
-    return Source("COCO", {**readers}) if readers else None
+    return Source("COCO", readers) if readers else None
 
 
 def read_coco(path: Path) -> Dataset:

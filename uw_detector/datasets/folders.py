@@ -43,12 +43,15 @@ def files_under(root: Path) -> Iterator[Path]:
 
 def pair_up(files: Iterable[Path], suffix: str) -> list[Pair]:
     """Pairs each image with the label file that has its name, beside it or in a twin folder."""
-    images, labels = defaultdict(list), {}
+    images = defaultdict(list)
+    labels: dict[tuple[str, ...], Path] = {}
     for path in dict.fromkeys(files):
         if is_image_name(path.name):
             images[_identity(path)].append(path)
         elif path.suffix.lower() == suffix:
-            labels[_identity(path)] = path
+            first = labels.setdefault(_identity(path), path)
+            if first != path and first.read_bytes() != path.read_bytes():
+                raise UwDetectorError(f"{first} and {path} label one image: remove one of them")
     for identity, twins in images.items():
         if len(twins) > 1 and identity in labels:
             raise UwDetectorError(
@@ -67,6 +70,8 @@ def by_split(pairs: Iterable[Pair], root: Path) -> dict[str, list[Pair]]:
         if pair.path.parent in labelled:
             names = map(split_named, pair.path.parts[len(root.parts) : -1])
             splits[next(filter(None, names), WHOLE)].append(pair)
+    if WHOLE in splits and len(splits) > 1:
+        splits["other"] = splits.pop(WHOLE)
     return splits
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from uw_detector.datasets.dataset import Dataset
@@ -17,7 +17,7 @@ class Source(NamedTuple):
     """A data set that has been recognised but not yet read."""
 
     format: str
-    splits: dict[str, Callable[[], Dataset]]
+    splits: Mapping[str, Callable[[], Dataset]]
 
 
 def split_named(name: str) -> str | None:

@@ -25,7 +25,7 @@ def find_yolo(files: Sequence[Path]) -> Source | None:
     configs = [
         path
         for path in files
-        if path.suffix.lower() in YAML_SUFFIXES and re.search(rb"names\W*:", path.read_bytes())
+        if path.suffix.lower() in YAML_SUFFIXES and re.search(rb"\bnames\W*:", path.read_bytes())
     ]
     if len(configs) > 1:
         configs = [path for path in configs if path.stem.lower() == "data"] or configs
@@ -50,7 +50,7 @@ def find_darknet(root: Path, files: Sequence[Path]) -> Source | None:
     return _source(root, lists, dict(enumerate(names)))
 
 
-def open_yaml(path: Path) -> Source:
+def open_yaml(path: Path) -> Source | None:
     try:
         # BaseLoader keeps every value as text, so a class called "no" or "1" keeps its name.
         config = yaml.load(path.read_bytes(), yaml.BaseLoader)
@@ -88,10 +88,11 @@ def _class_names(path: Path, config: Any) -> Names:
     return {int(index): names[index] for index in sorted(names, key=int)}
 
 
-def _source(root: Path, splits: dict[str, list[Path]], names: Names) -> Source:
+def _source(root: Path, splits: dict[str, list[Path]], names: Names) -> Source | None:
     if not splits:
         parts = by_split(_pairs(files_under(root)), root)
-        return Source("YOLO", {name: partial(_read, part, names) for name, part in parts.items()})
+        readers = {name: partial(_read, part, names) for name, part in parts.items()}
+        return Source("YOLO", readers) if readers else None
     # YOLO demands a val entry, so people repeat the training images there. They are not held out.
     if held_in := [name for name in splits if splits[name] == splits.get("train")][1:]:
         rest = {name: places for name, places in splits.items() if places != splits["train"]}

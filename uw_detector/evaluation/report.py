@@ -16,7 +16,7 @@ from uw_detector.evaluation.page import Chart, write_page
 from uw_detector.evaluation.tally import BadFrame, Result
 from uw_detector.imaging.drawing import draw
 
-HIT, MISS, FALSE_ALARM = (255, 255, 255), (0, 225, 255), (200, 90, 255)  # BGR
+HIT, MISS, FALSE_ALARM = (255, 255, 255), (0, 80, 255), (255, 90, 200)  # BGR, unlike any water
 BOX_KINDS = {"found": HIT, "missed": MISS, "false alarm": FALSE_ALARM}
 CAPTIONS_PER_FRAME = 12  # more would hide the animals
 INK = "#1c2733"

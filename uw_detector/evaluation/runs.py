@@ -9,7 +9,6 @@ from time import perf_counter
 from typing import Any
 
 from uw_detector.detector import Detector
-from uw_detector.errors import UwDetectorError
 from uw_detector.evaluation.footage import Footage
 from uw_detector.evaluation.tally import RealTime, Result, Tally
 from uw_detector.options import SCORING_THRESHOLD
@@ -49,12 +48,10 @@ def run_live(
             latencies = [reply.latency for reply in replies]
     with start_node(score_threshold=_floor(detector)) as player:
         for index, (frame, found, latency) in enumerate(player.play(footage.frames("Lock step"))):
-            if found is None:
-                raise UwDetectorError(f"the node gave no result for frame {frame.name}")
             tally.add(frame, found, latency)
             if rate:
                 timely.add(frame, None if latencies[index] is None else found)
-    result = tally.result(f"{detector}, through the node")
+        result = tally.result(f"{player.setup}, through the node")
     return replace(result, real_time=RealTime(latencies, timely.scores())) if rate else result
 
 

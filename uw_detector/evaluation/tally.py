@@ -137,6 +137,8 @@ def _classes_to_score(
     for name in chosen:
         if class_key(name) not in names:
             raise UwDetectorError(f"unknown class {name!r}: the data has {', '.join(data_classes)}")
+    if chosen and all(find_class(name, data_classes) is None for name in chosen):
+        raise UwDetectorError(f"the data never labels {' or '.join(chosen)}")
     if all(find_class(name, model_classes) is None for name in data_classes):
         raise UwDetectorError(
             f"{model} and the data have no class in common: the model has "
