@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from numbers import Integral
 from pathlib import Path
@@ -57,16 +58,13 @@ class Detector:
         classes: Iterable[str] = (),
     ) -> None:
         files = find_model(model)
-        try:
+        check_input_size(input_size)
+        with _loading(model):
             self._attach(open_backend(files, backend, device, precision, threads), str(model))
-            # A first frame shows now, not mid-dive, whether the model runs and can be read.
-            self._tune(options.MIN_INPUT_SIZE)
-            self(np.zeros((1, 1, 3), np.uint8))
-        except ModuleNotFoundError as error:
-            raise UwDetectorError(explain_missing_module(error)) from error
-        except Exception as error:  # each runtime has exception types of its own
-            raise UwDetectorError(f"cannot load the model {model}: {first_line(error)}") from error
         self._tune(input_size, score_threshold, class_thresholds, classes)
+        with _loading(model):
+            # Shows now, not mid-dive, whether the model runs, and readies it for 16:9 frames.
+            self(np.zeros((9, 16, 3), np.uint8))
 
     @classmethod
     def from_backend(cls, backend: Backend, model: str) -> Detector:
@@ -153,6 +151,16 @@ class Detector:
                 centred=layout.centred,
             )
         )
+
+
+@contextmanager
+def _loading(model: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UwDetectorError(explain_missing_module(error)) from error
+    except Exception as error:  # each runtime has exception types of its own
+        raise UwDetectorError(f"cannot load the model {model}: {first_line(error)}") from error
 
 
 def check_input_size(size: int, what: str = "input size") -> None:

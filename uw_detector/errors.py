@@ -11,6 +11,8 @@ EXTRAS = {
     "matplotlib": "report",
     "jinja2": "report",
 }
+# Top-level module -> its package, where the names differ.
+PACKAGES = {"cv2": "opencv-python-headless", "yaml": "PyYAML", "rknnlite": "rknn-toolkit-lite2"}
 
 
 class UwDetectorError(Exception):
@@ -25,8 +27,8 @@ def first_line(error: BaseException) -> str:
 def explain_missing_module(error: ModuleNotFoundError) -> str:
     """Names the interpreter too, since colcon's scripts ignore an active virtual environment."""
     module = (error.name or "").partition(".")[0]
-    target = f"'.[{EXTRAS[module]}]'" if module in EXTRAS else "."
-    return (
-        f"the Python module {module} is missing: in the uw_detector folder, "
-        f"run {sys.executable} -m pip install {target}"
-    )
+    if module in EXTRAS:
+        cure = f"install the extra [{EXTRAS[module]}] for {sys.executable}"
+    else:
+        cure = f"run {sys.executable} -m pip install {PACKAGES.get(module, module)}"
+    return f"the Python module {module} is missing: {cure} (see docs/install.md)"
