@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from uw_detector.cli import _detector, _recording
+from uw_detector.errors import UwDetectorError
 
 if TYPE_CHECKING:
     from uw_detector.detections import Detections
@@ -39,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _detector.add_threshold_argument(parser)
     _recording.add_output_arguments(parser)
     _detector.add_runtime_arguments(parser)
+    parser.set_defaults(node_defaults={name: parser.get_default(name) for name in NODE_PARAMETERS})
 
 
 def run(args: argparse.Namespace) -> None:
@@ -50,6 +52,8 @@ def run(args: argparse.Namespace) -> None:
     recording = open_recording(args.source, args.topic)
     outputs = _recording.plan_outputs(args, recording)
     parameters = {name: getattr(args, name) for name in NODE_PARAMETERS}
+    if args.to and parameters != args.node_defaults:
+        raise UwDetectorError("the node at --to has its own model and settings: leave them out")
     latencies: list[float | None] = []
 
     def results() -> Iterator[tuple[Frame, Detections | None]]:

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
-
-from tqdm import tqdm
-from tqdm.contrib.logging import logging_redirect_tqdm
 
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.files import is_image_name
 from uw_detector.recordings.bag import is_bag
 from uw_detector.recordings.bag_frames import BagRecording
+from uw_detector.recordings.bars import progress
 from uw_detector.recordings.images import ImageRecording
 from uw_detector.recordings.recording import Frame, Recording
 from uw_detector.recordings.video import VIDEO_SUFFIXES, VideoRecording
 
 __all__ = ["Frame", "Recording", "is_bag", "open_recording", "progress"]
-
-T = TypeVar("T")
 
 
 def open_recording(path: Path | str, topic: str | None = None) -> Recording:
@@ -36,9 +30,3 @@ def open_recording(path: Path | str, topic: str | None = None) -> Recording:
     if path.suffix.lower() in VIDEO_SUFFIXES:
         return VideoRecording(path)
     raise UwDetectorError(f"{path} is not a bag, a video, an image or a folder of images")
-
-
-def progress(items: Iterable[T], total: int | None, what: str) -> Iterator[T]:
-    """Shows a bar on a terminal, once the work has taken a second."""
-    with logging_redirect_tqdm():
-        yield from tqdm(items, what, total, leave=False, unit="frame", disable=None, delay=1)

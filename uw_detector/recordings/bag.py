@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -19,11 +18,13 @@ from rosbags.serde import SerdeError
 from uw_detector.errors import UwDetectorError, first_line
 from uw_detector.imaging.files import natural_order
 from uw_detector.recordings.bag_types import TYPES
+from uw_detector.recordings.bars import progress
 from uw_detector.recordings.storage import (
     DAMAGE,
     MAX_RECORD_BYTES,
     Record,
     Topic,
+    checked_size,
     mcap_file,
     ros1_file,
     sqlite_file,
@@ -58,7 +59,6 @@ class Bag:
         for topic in topics or self._read_topics():
             counts[topic.name, topic.type] += topic.messages
         self.topics = {name: Topic(name, kind, n) for (name, kind), n in counts.items() if n}
-        self._ros1 = _storage_of(self._files[0]) is ros1_file
 
     def records(self, names: Collection[str]) -> Iterator[Record]:
         """The messages on these topics, still serialised, in the order they were recorded."""
@@ -78,9 +78,10 @@ class Bag:
         data: bytes | memoryview = record.data
         message_type = self.topics[record.topic].type
         try:
-            if self._ros1:
+            if record.ros1:
                 data = TYPES.ros1_to_cdr(data, message_type)
             elif record.data.startswith(zstandard.FRAME_HEADER):
+                checked_size(max(zstandard.frame_content_size(data), 0))
                 data = zstandard.decompress(data, MAX_RECORD_BYTES)
             return TYPES.deserialize_cdr(memoryview(data), message_type)
         except (SerdeError, AssertionError, *DAMAGE) as error:
@@ -147,5 +148,6 @@ def _opened(file: Path) -> Iterator[tuple[ModuleType | None, Path]]:
             plain.open("wb") as unpacked,
             suppress(zstandard.ZstdError),
         ):
-            shutil.copyfileobj(packed, unpacked)
+            blocks = iter(lambda: packed.read(2**20), b"")
+            unpacked.writelines(progress(blocks, None, f"Unpacking {file.name}", "MB"))
         yield _storage_of(plain), plain

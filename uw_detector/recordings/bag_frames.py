@@ -8,16 +8,15 @@ from functools import cached_property
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import numpy as np
 
 from uw_detector.errors import UwDetectorError
-from uw_detector.imaging.compressed import NOT_IMAGE_FILES, decode_compressed
-from uw_detector.imaging.encodings import BitDepth, to_bgr
-from uw_detector.messages import NANOSECONDS, read_detections, read_stamp
+from uw_detector.imaging.compressed import NOT_IMAGE_FILES
+from uw_detector.imaging.encodings import BitDepth
+from uw_detector.messages import NANOSECONDS, read_detections, read_picture, read_stamp
 from uw_detector.recordings.bag import Bag
-from uw_detector.recordings.bag_types import COMPRESSED_IMAGE, IMAGE
+from uw_detector.recordings.bag_types import COMPRESSED_IMAGE, IMAGE, STRING
 from uw_detector.recordings.ground_truth import INFO_TOPIC, TRUTH_TOPIC, FrameInfo
 from uw_detector.recordings.recording import DEFAULT_FPS, Frame, Recording, frame_name
 from uw_detector.recordings.storage import Record, Topic
@@ -31,8 +30,9 @@ class BagRecording(Recording):
         self.bag = Bag(path)
         self.topic = _choose_topic(self.bag, topic)
         self.length = self.topic.messages
-        if INFO_TOPIC in self.bag.topics and (first := next(self.bag.records([INFO_TOPIC]), None)):
-            self.class_names = tuple(self._info(first).class_names)
+        if INFO_TOPIC in self.bag.topics and self.bag.topics[INFO_TOPIC].type == STRING:
+            for first in islice(self.bag.records([INFO_TOPIC]), 1):
+                self.class_names = tuple(self._info(first).class_names)
 
     @cached_property
     def fps(self) -> float:
@@ -52,7 +52,7 @@ class BagRecording(Recording):
                 message = self.bag.decode(record)
                 # Some cameras, the BlueROV2's among them, leave the stamp at zero.
                 stamp = max(read_stamp(message.header), 0) or record.time
-                image = self._image(message, depth)
+                image = read_picture(message, depth).image
                 frame = Frame(image, frame_name(index), stamp, frame_id=message.header.frame_id)
                 frame = self._labelled(frame, labels) if self.class_names else frame
             except UwDetectorError as error:
@@ -61,12 +61,6 @@ class BagRecording(Recording):
                 yield frame
             index += 1
         self.cut = self.bag.cut
-
-    def _image(self, message: Any, depth: BitDepth) -> Any:
-        if self.topic.type == COMPRESSED_IMAGE:
-            return decode_compressed(message.data, message.format, depth)
-        layout = message.width, message.height, message.step, message.encoding
-        return to_bgr(message.data, *layout, message.is_bigendian, depth)
 
     def _info(self, record: Record) -> FrameInfo:
         return FrameInfo.from_json(self.bag.decode(record).data)

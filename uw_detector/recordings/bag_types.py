@@ -11,7 +11,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
-DETECTIONS = "vision_msgs/msg/Detection2DArray"
+DETECTIONS, STRING = "vision_msgs/msg/Detection2DArray", "std_msgs/msg/String"
 VISION_MSGS = {
     "Point2D": "float64 x; float64 y",
     "Pose2D": "Point2D position; float64 theta",

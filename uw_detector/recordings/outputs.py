@@ -120,11 +120,12 @@ def yolo_output(path: Path, class_names: Sequence[str]) -> Iterator[Save]:
 
 @contextmanager
 def bag_output(path: Path, class_names: Sequence[str]) -> Iterator[Save]:
+    pool: list[object] = []
     with bag_writer(path) as write:
 
         def save(frame: Frame, found: Detections) -> None:
             header = make_header(frame.stamp, frame.frame_id)
-            message = detection_array(vision_msgs, header, found, class_names)
+            message = detection_array(vision_msgs, header, found, class_names, pool=pool)
             write(DETECTIONS_TOPIC, frame.stamp, message)
 
         yield save

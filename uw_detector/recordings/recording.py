@@ -6,6 +6,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from uw_detector.arrays import Floats, Image
@@ -35,12 +36,15 @@ class Recording(ABC):
 
     class_names: tuple[str, ...] = ()  # empty unless the frames carry their truth
     length: int | None = None  # as the file states it: damage can make the frames fewer
-    fps = DEFAULT_FPS
     skipped = 0
     cut = False
 
     def __init__(self, path: Path) -> None:
         self.path = path
+
+    @cached_property
+    def fps(self) -> float:
+        return DEFAULT_FPS
 
     def __iter__(self) -> Iterator[Frame]:
         self.skipped, self.cut, count = 0, False, 0

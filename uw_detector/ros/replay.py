@@ -23,10 +23,11 @@ from uw_detector.errors import UwDetectorError
 from uw_detector.messages import NANOSECONDS, write_stamp
 from uw_detector.recordings import Frame
 from uw_detector.ros import qos
-from uw_detector.ros.messages import image_message, jpeg_message
+from uw_detector.ros.images import image_message, jpeg_message
 from uw_detector.ros.replay_link import Link, spinning_node
 from uw_detector.ros.replay_node import node_process
 from uw_detector.ros.source import COMPRESSED
+from uw_detector.ros.transport import stay_on_this_host
 
 START_SECONDS = 600  # TensorRT builds its engine at start-up; a node that dies is seen at once
 FIND_SECONDS = 15
@@ -53,7 +54,8 @@ class _Sent(NamedTuple):
 
 @contextmanager
 def start_node(**parameters: object) -> Iterator[Player]:
-    """A player for a new node with these parameters, in another process and its own namespace."""
+    """A player for a new node with these parameters, in another process, unseen by other hosts."""
+    stay_on_this_host()
     namespace = f"/replay_{uuid4().hex[:12]}"
     with node_process(namespace, parameters) as check_alive, spinning_node() as node:
         yield Player(node, f"{namespace}/image", START_SECONDS, check_alive)

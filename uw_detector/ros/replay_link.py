@@ -93,6 +93,7 @@ class Link:
             )
         labels = self._latched(LabelInfo, topics[LABEL_INFO][0])
         self.class_names = tuple(entry.class_name for entry in labels.class_map)
+        self.threshold: float = labels.threshold
         self.setup: str = self._latched(VisionInfo, topics[VISION_INFO][0]).method
 
     def next_answer(self, timeout: float) -> Answer:

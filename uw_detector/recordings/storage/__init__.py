@@ -9,12 +9,16 @@ from __future__ import annotations
 
 import sqlite3
 import struct
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Protocol, TypeVar
 
 from mcap.exceptions import McapError
 from rosbags.rosbag1 import ReaderError
 from zstandard import ZstdError
 
+from uw_detector.recordings.bars import progress
+
+T = TypeVar("T")
 MAX_RECORD_BYTES = 2**30
 # lz4 raises RuntimeError and bz2 OSError.
 DAMAGE = (
@@ -41,6 +45,12 @@ class Record(NamedTuple):
     topic: str
     time: int  # when it was recorded, in nanoseconds
     data: bytes
+    ros1: bool = False  # else `data` is CDR
+
+
+def scanning(records: Iterable[T]) -> Iterator[T]:
+    """For the pass that finds the topics of a file that has no index."""
+    return progress(records, None, "Looking for topics", "record")
 
 
 class Stream(Protocol):

@@ -15,7 +15,15 @@ from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.records import Channel, Chunk, Schema, Statistics
 
-from uw_detector.recordings.storage import DAMAGE, Record, Stream, Topic, checked_size, read_exactly
+from uw_detector.recordings.storage import (
+    DAMAGE,
+    Record,
+    Stream,
+    Topic,
+    checked_size,
+    read_exactly,
+    scanning,
+)
 
 MAGIC = b"\x89MCAP0\r\n"
 RECORD_HEAD = struct.Struct("<BQ")  # opcode, length
@@ -56,7 +64,7 @@ def _count(records: Iterator[tuple[int, bytes]]) -> list[Topic]:
     types, channels = {}, {}
     counts: Counter[int] = Counter()
     with suppress(*DAMAGE):  # reported when the messages are read
-        for opcode, body in records:
+        for opcode, body in scanning(records):
             if opcode == Opcode.SCHEMA:
                 schema = Schema.read(_fields(body))
                 types[schema.id] = schema.name

@@ -15,7 +15,14 @@ import lz4.frame
 from rosbags.rosbag1.reader import Header, RecordType, read_uint32
 from rosbags.typesys.msg import normalize_msgtype
 
-from uw_detector.recordings.storage import DAMAGE, Record, Topic, checked_size, read_exactly
+from uw_detector.recordings.storage import (
+    DAMAGE,
+    Record,
+    Topic,
+    checked_size,
+    read_exactly,
+    scanning,
+)
 
 MAGIC = b"#ROSBAG V2.0\n"
 UNPACKERS = {"none": lambda stream: stream, "bz2": bz2.open, "lz4": lz4.frame.open}
@@ -31,7 +38,7 @@ def read_topics(path: Path) -> list[Topic]:
             file.seek(start)
             counts.clear()
             with suppress(*DAMAGE):  # reported when the messages are read
-                for kind, header, body in _walk(file, size - start):
+                for kind, header, body in scanning(_walk(file, size - start)):
                     if kind == RecordType.CONNECTION:
                         topics[header.get_uint32("conn")] = _topic_and_type(header, body)
                     elif kind == RecordType.MSGDATA:
@@ -51,7 +58,7 @@ def read_messages(path: Path, names: Collection[str]) -> Iterator[Record]:
             if kind == RecordType.CONNECTION:
                 topics[header["conn"]] = header.get_string("topic")
             elif kind == RecordType.MSGDATA and topics[header["conn"]] in names:
-                yield Record(topics[header["conn"]], header.get_time("time"), body)
+                yield Record(topics[header["conn"]], header.get_time("time"), body, ros1=True)
     if not 0 < index <= size:
         raise EOFError("it has no index")
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from uw_detector.recordings.storage import Record, Topic
+from uw_detector.recordings.storage import Record, Topic, scanning
 from uw_detector.recordings.storage.sqlite_pages import surviving_rows
 
 MAGIC = b"SQLite format 3\0"
@@ -18,9 +18,10 @@ def read_topics(path: Path) -> list[Topic]:
     topics = _topic_rows(path)
     try:
         with _open(path) as database:
-            counts = Counter(key for (key,) in database.execute("SELECT topic_id FROM messages"))
+            rows = database.execute("SELECT topic_id FROM messages")
+            counts = Counter(key for (key,) in scanning(rows))
     except sqlite3.DatabaseError:
-        counts = Counter(key for _, key, _, _ in _surviving_messages(path))
+        counts = Counter(key for _, key, _, _ in scanning(_surviving_messages(path)))
     return [Topic(name, message_type, counts[key]) for key, name, message_type in topics]
 
 
@@ -34,6 +35,8 @@ def read_messages(path: Path, names: Collection[str]) -> Iterator[Record]:
     try:
         with _open(path) as database:
             for row, key, time, data in database.execute(query, list(topics)):
+                if not (isinstance(time, int) and isinstance(data, bytes)):
+                    raise sqlite3.DatabaseError(f"row {row} is damaged")
                 last = row
                 yield Record(topics[key], time, data)
     except sqlite3.DatabaseError:
@@ -54,7 +57,8 @@ def _topic_rows(path: Path) -> list[tuple[int, str, str]]:
     with _open(path) as database:
         # Without this, SQLite refuses outright a file that is shorter than its header says.
         database.execute("PRAGMA writable_schema = ON")
-        return database.execute("SELECT id, name, type FROM topics").fetchall()
+        rows = database.execute("SELECT id, name, type FROM topics")
+        return [(key, str(name), str(message_type)) for key, name, message_type in rows]
 
 
 def _surviving_messages(path: Path) -> Iterator[tuple[int, int, int, bytes]]:
