@@ -1,0 +1,179 @@
+import csv
+import errno
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+
+from uw_detector import Detector
+from uw_detector.cli import main
+from uw_detector.datasets import load_dataset
+from uw_detector.imaging.files import read_image
+from uw_detector.nets.architectures import build_network
+from uw_detector.nets.weights import load_weights, read_tensors
+from uw_detector.training import learner
+from uw_detector.training.splits import training_splits
+from uw_detector.training.transfer import copy_layers
+
+SMALL = ["--model", "swift", "--crop", "64", "--input-size", "128", "--batch", "8"]
+
+
+def command(data, out, *more):
+    return ["train", "--data", str(data), "--out", str(out), "--device", "cpu", *SMALL, *more]
+
+
+def curves(folder):
+    with (folder / "curves.csv").open() as file:
+        return [{name: float(value) for name, value in row.items()} for row in csv.DictReader(file)]
+
+
+@pytest.fixture(autouse=True)
+def _few_validations(monkeypatch):
+    monkeypatch.setattr("uw_detector.training.run.VALIDATIONS", 2)
+
+
+@pytest.fixture(scope="module")
+def trained(shapes, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    assert main(command(shapes, out, "--epochs", "50")) == 0
+    return out
+
+
+def test_a_run_learns_and_leaves_a_model_ready_to_use(trained, shapes):
+    rows = curves(trained)
+    assert [rows[-1]["epoch"], len(rows)] == [50, 10]
+    assert rows[-1]["ap50"] > 0.8
+    assert read_image(trained / "curves.png").size
+    detector = Detector(trained / "model.onnx", input_size=128)
+    sample = load_dataset(shapes, "val").samples[0]
+    assert detector.class_names == ("crab", "urchin")
+    assert set(detector(read_image(sample.path)).class_ids) == set(sample.truth.class_ids)
+
+
+def test_a_killed_run_resumes_exactly(shapes, tmp_path):
+    def start(name):
+        arguments = command(shapes, tmp_path / name, "--epochs", "5")
+        return subprocess.Popen([sys.executable, "-m", "uw_detector", *arguments])
+
+    assert start("whole").wait() == 0
+    killed, folder = start("killed"), tmp_path / "killed"
+    while killed.poll() is None and not ((folder / "curves.csv").exists() and curves(folder)[2:]):
+        time.sleep(0.02)
+    killed.kill()
+    killed.wait()
+    assert len(curves(folder)) < 10
+    assert start("killed").wait() == 0
+    whole, resumed = (
+        read_tensors(tmp_path / name / "checkpoint.safetensors")[0] for name in ("whole", "killed")
+    )
+    torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+
+
+def test_two_processes_train_one_model(shapes, tmp_path):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    loopback = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
+    arguments = command(shapes, tmp_path, "--epochs", "2", "--model", "bse")
+    launch = [*torchrun, *loopback, "--local-addr", "127.0.0.1", "-m", "uw_detector", *arguments]
+    subprocess.run(launch, check=True, timeout=300)
+    assert curves(tmp_path)[-1]["step"] == 2 * 32 / (8 * 2)
+    assert load_weights(tmp_path / "model.safetensors")[1].training["processes"] == 2
+
+
+def test_a_time_budget_ends_the_schedule(shapes, tmp_path):
+    assert main(command(shapes, tmp_path, "--epochs", "1000000", "--minutes", "0.01")) == 0
+    assert curves(tmp_path)[-1]["progress"] == 1
+    assert (tmp_path / "model.onnx").exists()
+
+
+def test_fine_tuning_under_a_teacher_starts_from_what_was_learned(trained, shapes, tmp_path):
+    weights = str(trained / "model.safetensors")
+    more = ["--epochs", "1", "--learning-rate", "1e-4", "--init", weights, "--teacher", weights]
+    assert main(command(shapes, tmp_path, *more)) == 0
+    assert curves(tmp_path)[0]["ap50"] > 0.7
+    assert str(trained) not in str(load_weights(tmp_path / "model.safetensors")[1])
+
+
+@pytest.mark.parametrize("recipe", ["bse-paper", "emr-paper"])
+def test_the_papers_recipes_run(recipe, shapes, tmp_path):
+    assert main(command(shapes, tmp_path, "--recipe", recipe, "--epochs", "1")) == 0
+    record = load_weights(tmp_path / "model.safetensors")[1].training
+    assert (record["learning_rate"], record["augmentation"]["water"]) == (0.01, 0)
+
+
+def test_classes_keep_their_outputs_by_name():
+    source, target = build_network("bse", 2), build_network("bse", 3)
+    fresh = target.heads[0].classes[0][-1].weight.clone()
+    assert copy_layers(source, ["echinus", "scallop"], target, ["crab", "Scallops", "urchin"]) == 1
+    old, new = (network.heads[0].classes[0][-1].weight for network in (source, target))
+    assert torch.equal(new, torch.stack([fresh[0], old[1], old[0]]))
+
+
+def test_emr_starts_from_the_layers_that_it_shares_with_bse():
+    source, target = build_network("bse", 4), build_network("emr", 4)
+    assert 0.1 < copy_layers(source, list("abcd"), target, list("abcd")) < 0.5
+    torch.testing.assert_close(
+        target.backbone[2][1].state_dict(), source.backbone[2][1].state_dict()
+    )
+
+
+def test_without_val_runs_of_train_are_held_out_and_test_is_left_alone(shapes_without_val):
+    train, val = training_splits(shapes_without_val)
+    assert [int(sample.path.stem) for sample in val.samples] == [3, 4, 5, 33, 34, 35, 63, 64, 65]
+    assert len({sample.path for sample in [*train.samples, *val.samples]}) == 90
+    assert {sample.path.parent.name for sample in [*train.samples, *val.samples]} == {"train"}
+
+
+def test_other_settings_never_replace_a_run(trained, shapes, capsys):
+    before = (trained / "model.safetensors").read_bytes()
+    assert main(command(shapes, trained, "--epochs", "3")) == 1
+    assert "holds a run with epochs 50, not 3" in capsys.readouterr().err
+    assert (trained / "model.safetensors").read_bytes() == before
+
+
+@pytest.mark.parametrize(("fault", "message"), [("nan", "no longer finite"), ("disk", "No space")])
+def test_a_fault_stops_the_run_and_leaves_it_resumable(
+    fault, message, shapes, tmp_path, monkeypatch, capsys
+):
+    def is_late():
+        return (tmp_path / "curves.csv").exists() and curves(tmp_path)[-1]["progress"] == 1
+
+    def diverging(*arguments, loss=learner.detection_loss):
+        return loss(*arguments) * (torch.nan if (tmp_path / "curves.csv").exists() else 1)
+
+    def filling_up(path, data, write=Path.write_bytes):
+        if is_late():
+            write(path, data[:1000])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, data)
+
+    arguments = command(shapes, tmp_path, "--epochs", "1")
+    with monkeypatch.context() as patch:
+        if fault == "nan":
+            patch.setattr(learner, "detection_loss", diverging)
+        else:
+            patch.setattr(Path, "write_bytes", filling_up)
+        assert main(arguments) == 1
+    assert message in capsys.readouterr().err
+    tensors, metadata = read_tensors(tmp_path / "checkpoint.safetensors")
+    assert '"step": 2,' in metadata["uw_detector_checkpoint"]
+    assert all(tensor.isfinite().all() for tensor in tensors.values())
+    assert main(arguments) == 0
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        (["--crop", "100"], "the crop must be a multiple of 32"),
+        (["--epochs", "0"], "epochs must be above zero"),
+        (["--minutes", "nan"], "minutes must be above zero"),
+        (["--model", "bes"], "unknown architecture"),
+        (["--device", "cuda:99"], "no device cuda:99"),
+    ],
+)
+def test_bad_settings_get_one_line(option, message, shapes, tmp_path, capsys):
+    assert main(command(shapes, tmp_path / "run", *option)) == 1
+    assert message in capsys.readouterr().err.splitlines()[-1]
+    assert not (tmp_path / "run").exists()
