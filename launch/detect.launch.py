@@ -18,15 +18,15 @@ from launch_ros.parameter_descriptions import ParameterValue
 PRESETS = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("config/*.yaml"))}
 RESTART_DELAY = 1.0
 
-# Node parameters, with their types. The node holds the defaults, and one that is left empty here
-# is not passed on, so that it cannot override params_file.
+# The node holds the defaults, and checks the values. One that is left empty here is not passed on,
+# so that it cannot override params_file. None reads the value as YAML.
 PARAMETERS = {
     "model": (str, "A shipped model's name, or the path of a model file."),
     "backend": (str, "The runtime, such as onnx or torch."),
     "device": (str, "The device, such as cpu or cuda."),
-    "input_size": (int, "The long side of the network's input, in pixels."),
-    "score_threshold": (float, "The lowest score reported."),
-    "tracking": (bool, "Give each animal an id that lasts from frame to frame."),
+    "input_size": (None, "The long side of the network's input, in pixels."),
+    "score_threshold": (None, "The lowest score reported."),
+    "tracking": (None, "Give each animal an id that lasts from frame to frame."),
     "use_sim_time": (bool, "Take the time from /clock."),
 }
 # The other arguments, with their defaults.

@@ -10,9 +10,9 @@ import runpy
 import signal
 import subprocess
 import time
-from array import array
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
+from unittest.mock import patch
 from uuid import uuid4
 
 import pytest
@@ -23,7 +23,11 @@ import rclpy
 from rcl_interfaces.srv import GetParameters
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import Image
+from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
+
+from uw_detector.ros.images import image_message
+from uw_detector.ros.transport import stay_on_this_host
 
 SEABED = Path(__file__).resolve().parents[2] / "scripts" / "support" / "seabed.py"
 PATIENCE = 120
@@ -60,10 +64,7 @@ class Vehicle:
     def detect(self, topic):
         """The names of what the detector finds on a drawn seabed."""
         pixels = next(runpy.run_path(str(SEABED))["seabed_frames"](1))
-        height, width, _ = pixels.shape
-        image = Image(height=height, width=width, step=3 * width, encoding="bgr8")
-        image.data = array("B", pixels.tobytes())
-        image.header.frame_id = uuid4().hex
+        image = image_message(pixels, Header(frame_id=uuid4().hex))
         results = []
         self.node.create_subscription(Detection2DArray, "detections", results.append, 10)
         camera = self.node.create_publisher(Image, topic, 1)
@@ -89,18 +90,12 @@ class Vehicle:
 
 
 @pytest.fixture
-def vehicle(monkeypatch, tmp_path):
+def vehicle(tmp_path):
     # On loopback and in a domain of its own, so that no real camera or vehicle takes part.
-    for name in [name for name in os.environ if re.search("DDS|FASTRTPS|PEERS|DISCOVERY", name)]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    if os.environ.get("ROS_DISTRO") == "humble":
-        monkeypatch.setenv("ROS_LOCALHOST_ONLY", "1")
-    monkeypatch.setenv("ROS_DOMAIN_ID", "97")
-    monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path))
-    vehicle = Vehicle(tmp_path)
-    yield vehicle
-    vehicle.close()
+    with patch.dict(os.environ, ROS_DOMAIN_ID="97", ROS_LOG_DIR=str(tmp_path)):
+        stay_on_this_host()
+        with closing(Vehicle(tmp_path)) as vehicle:
+            yield vehicle
 
 
 def test_finds_urchins_restarts_after_a_crash_and_stops_cleanly(vehicle):
@@ -139,6 +134,7 @@ def test_a_preset_is_found_by_name(vehicle):
     [
         ("model:=nessie", "unknown model 'nessie'"),
         ("input_size:=7", "input_size must be"),
+        ("input_size:=large", "input_size must be"),
         ("params_file:=absent.yaml", "absent.yaml is neither a file nor a preset"),
     ],
 )
