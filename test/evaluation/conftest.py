@@ -34,7 +34,7 @@ def evaluate(tmp_path, blob_model):
         output = tmp_path / "scores.json"
         output.unlink(missing_ok=True)
         words = [source, "--model", blob_model, "--json", output, "--input-size", 128, *options]
-        assert main(["evaluate", *map(str, words), "--threads", "1"]) == status
+        assert main(["evaluate", *map(str, words), "--threads=1", "--backend=onnx"]) == status
         return json.loads(output.read_text()) if output.exists() else None
 
     return run

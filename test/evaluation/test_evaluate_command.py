@@ -57,7 +57,7 @@ def test_models_are_compared_on_the_same_classes(dive, evaluate, tmp_path, capsy
 
 
 def test_the_source_may_follow_the_model(dive, blob_model, capsys):
-    assert main(["evaluate", "--model", str(blob_model), str(dive)]) == 0
+    assert main(["evaluate", "--model", str(blob_model), str(dive), "--backend=onnx"]) == 0
     assert "4 frames" in capsys.readouterr().out
 
 
@@ -121,7 +121,7 @@ def test_a_real_model_on_real_frames_equals_pycocotools(data, tmp_path, evaluate
             write(tmp_path / "set" / path.name, path.read_bytes())
     model = data / "models/yolov10n-ultralytics.onnx"
     scores = evaluate(tmp_path / "set", "--model", model)["models"][1]
-    detector = Detector(model, input_size=128, score_threshold=0.001, threads=1)
+    detector = Detector(model, input_size=128, score_threshold=0.001, threads=1, backend="onnx")
     samples = load_dataset(tmp_path / "set", "test").in_classes(detector.class_names).samples
     found = [detector(read_image(sample.path)) for sample in samples]
     expected = pycocotools_scores([sample.labels for sample in samples], found, 4).stats[:3]

@@ -29,6 +29,7 @@ PROBE = """<!doctype html><meta charset="utf-8"><pre></pre>
     broken: all("img").filter(image => !image.naturalWidth).length,
     outside: all("[src], [href]").map(e => e.getAttribute("src") ?? e.getAttribute("href"))
       .filter(address => !/^(data:|#)/.test(address)),
+    cut: all("#comparison .scroll").map(box => box.scrollWidth - box.clientWidth),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
   })'></iframe>"""
 QUIET_BROWSER = (
@@ -67,6 +68,7 @@ def test_the_report_in_a_browser(dive, evaluate, tmp_path):
         "c.png · found: 0 · missed: 1 · false alarms: 0",
     ]
     assert re.search(r"p99 [\d.]+ ms", seen["text"])
+    assert seen["cut"] == [0]
     assert MARKUP in seen["text"]
     assert "<b>.onnx" in seen["text"]
     assert (seen["charts"], seen["broken"], seen["outside"], seen["overflow"]) == (4, 0, [], 0)

@@ -17,7 +17,7 @@ def test_the_node_gives_the_offline_score_and_drops_count_as_misses(ros, blob_mo
 
     def evaluate(name, *options):
         words = [bag, "--model", blob_model, "--input-size", 128, "--json", tmp_path / name]
-        assert main(["evaluate", *map(str, words), *options]) == 0
+        assert main(["evaluate", *map(str, words), "--backend=onnx", *options]) == 0
         return json.loads((tmp_path / name).read_text())["models"][0]
 
     offline = evaluate("offline.json")
