@@ -54,11 +54,13 @@ class Link:
         self._publisher.publish(self._message)
         return number
 
-    def connect(self) -> None:
+    def connect(self, process: Any) -> None:
         """Waits for the first answer."""
         node, topic = self._probe.node, f"{self.namespace}/detections"
         offers = partial(node.get_publishers_info_by_topic, topic)
-        self._probe.wait(offers, topic)
+        self._probe.wait(lambda: offers() or process.poll() is not None, topic)
+        if not offers():
+            raise SystemExit(f"{shlex.join(process.args)} exited")
         module, _, name = offers()[0].topic_type.replace("/", ".").rpartition(".")
         kind = getattr(import_module(module), name)
         node.create_subscription(kind, topic, self._note, 100, raw=True)
@@ -83,7 +85,7 @@ class Link:
 def start(stack: ExitStack, probe: Probe, message: Any, command: Any, **values: Any) -> Any:
     link = Link(probe, message)
     process = stack.enter_context(running(command, link.namespace, **values))
-    link.connect()
+    link.connect(process)
     return link, process
 
 
@@ -110,6 +112,7 @@ def race(probe: Probe, message: Any, nodes: dict[str, tuple[Any, Any]], frames: 
 def latency(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
     print("A raw 1080p frame, from publication to the answer:")
     nodes = {"bare subscriber": (BARE, model), "uw_detector": (NODE, model)}
+    nodes["bare, plain malloc"] = BARE, model | {"plain": True}
     nodes |= {name: (shlex.split(command), {}) for name, command in args.peer}
     race(probe, image_message(args.frame, Header()), nodes, args.frames)
 
@@ -129,7 +132,7 @@ def startup(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> No
     nodes |= {name: (shlex.split(command), {}) for name, command in args.peer}
     for name, (command, values) in nodes.items():
         seconds = []
-        for _ in range(3):
+        for _ in range(5):
             with ExitStack() as stack:
                 message, begin = image_message(args.frame, Header()), monotonic()
                 start(stack, probe, message, command, **values)
@@ -165,40 +168,46 @@ def overload(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> N
     )
 
 
-def stream(topic: str, frame: Any, frames: int, reliable: bool, profile: bool) -> None:
+def stream(namespace: str, frame: Any, reliable: bool, profile: bool) -> None:
     """A 30 Hz camera, in a process of its own."""
     for name in () if profile else PROFILE_VARIABLES:
         os.environ.pop(name, None)
-    probe, message = Probe(), image_message(frame, Header())
-    publisher = probe.node.create_publisher(type(message), topic, camera_qos(reliable))
-    probe.wait(publisher.get_subscription_count, "a subscriber")
-    sleep(0.5)  # for the subscriber's side to match too
-    begin = monotonic()
+    probe, message, frames = Probe(), image_message(frame, Header()), 150
+    publisher = probe.node.create_publisher(
+        type(message), f"{namespace}/image", camera_qos(reliable)
+    )
+    cameras = probe.watch(namespace)
+
+    def received() -> int:
+        cameras.clear()
+        probe.wait(lambda: cameras, "/diagnostics")
+        return int(cameras["camera"]["frames_received"])
+
+    before = received()
+    while received() == before:  # discovery must be over on both sides
+        publisher.publish(image_message(frame[:8, :8], Header()))
+    before, begin = received(), monotonic()
     for number in range(frames):
         sleep(max(0, begin + number / 30 - monotonic()))
         publisher.publish(message)
-    sleep(0.5)
+    probe.spin(0.5)
+    print(
+        f"  {'reliable' if reliable else 'best-effort'} camera "
+        f"{'with' if profile else 'without'} the profile: {received() - before} of {frames}"
+    )
     probe.node.destroy_node()
     rclpy.shutdown()
 
 
 def transport(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
-    print("Raw 1080p at 30 Hz, frames that reach the node:")
-    namespace, frames, before = next(NAMESPACES), 120, 0
-    cameras = probe.watch(namespace)
+    print("Raw 1080p at 30 Hz, frames that reach the node:", flush=True)
+    namespace = next(NAMESPACES)
     with running(NODE, namespace, **model):
         for reliable, profile in ((True, True), (False, True), (True, False), (False, False)):
-            given = f"{namespace}/image", args.frame, frames, reliable, profile
+            given = namespace, args.frame, reliable, profile
             camera = multiprocessing.get_context("spawn").Process(target=stream, args=given)
             camera.start()
-            probe.wait(lambda camera=camera: not camera.is_alive(), "the camera")
-            probe.spin(1)
-            received = int(cameras["camera"]["frames_received"])
-            print(
-                f"  {'reliable' if reliable else 'best-effort'} camera "
-                f"{'with' if profile else 'without'} the profile: {received - before} of {frames}"
-            )
-            before = received
+            camera.join()
 
 
 MEASURES: dict[str, Callable[..., None]] = {
@@ -210,6 +219,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--model", default=options.DEFAULT_MODEL)
+    add("--backend", choices=options.BACKENDS, default=options.AUTO)
     add("--input-size", type=int, default=options.DEFAULT_INPUT_SIZE)
     add("--image", type=Path, default=DATA / "frames" / "000015.jpg", help="resized to 1080p")
     add("--frames", type=int, default=200, help="timed for each node")
@@ -219,8 +229,9 @@ def main() -> None:
     args.frame = cv2.resize(read_image(args.image), (1920, 1080))
     isolate()
     probe = Probe()
+    model = {"model": args.model, "backend": args.backend, "input_size": args.input_size}
     for name in args.only:
-        MEASURES[name](probe, args, {"model": args.model, "input_size": args.input_size})
+        MEASURES[name](probe, args, model)
     probe.node.destroy_node()
     rclpy.shutdown()
 

@@ -1,6 +1,7 @@
 """The least that a detector node can do: a subscriber that calls Detector.
 
-It answers with the header alone, so filling in the boxes counts against the real node.
+It answers with the header alone, so filling in the boxes counts against the real node. It
+borrows that node's allocator settings, unless the parameter `plain` is true.
 """
 
 from contextlib import suppress
@@ -13,12 +14,14 @@ from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
 from uw_detector import Detector
+from uw_detector.ros.memory import reuse_frame_buffers
 
 
 def main() -> None:
     rclpy.init()
     node = rclpy.create_node("bare", automatically_declare_parameters_from_overrides=True)
-    detector = Detector(**{k: node.get_parameter(k).value for k in ("model", "input_size")})
+    names = "model", "backend", "input_size"
+    detector = Detector(**{name: node.get_parameter(name).value for name in names})
     publisher = node.create_publisher(Detection2DArray, "detections", 10)
 
     def on_raw(message: Image) -> None:
@@ -33,6 +36,8 @@ def main() -> None:
         node.create_subscription(CompressedImage, "image", on_jpeg, 1)
     else:
         node.create_subscription(Image, "image", on_raw, 1)
+    if not node.get_parameter_or("plain").value:
+        reuse_frame_buffers()
     with suppress(KeyboardInterrupt, ExternalShutdownException):
         rclpy.spin(node)
 

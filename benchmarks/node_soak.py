@@ -100,7 +100,7 @@ def soak(args: argparse.Namespace, picture: Any) -> list[str]:
     def total(*outcomes: str) -> int:
         return int(sum(it[f"frames_{name}"] for it in cameras.values() for name in outcomes))
 
-    parameters = {"model": args.model, "input_size": args.input_size, "threads": args.threads}
+    parameters = {name: vars(args)[name] for name in ("model", "backend", "input_size", "threads")}
     samples, begin, done = [], monotonic(), 0
     with (
         running(NODE, namespace, cameras=",".join(CAMERAS), **parameters) as node,
@@ -149,17 +149,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
     add = parser.add_argument
     add("--model", default="swift")
+    add("--backend", default="auto")
     add("--input-size", type=int, default=256)
     add("--threads", type=int, default=1)
     add("--frames", type=int, default=100_000, help="that the node must decode or refuse")
     add("--restarts", type=int, default=19)
     add("--rate", type=float, default=300, help="frames a second, over both cameras")
+    add("--size", type=int, nargs=2, default=(320, 184), metavar=("WIDTH", "HEIGHT"))
     add("--image", type=Path, help="default: a frame from the data folder, or else noise")
     args = parser.parse_args()
     image = args.image or min(DATA.glob("frames/*.jpg"), default=None)
     noise = np.random.default_rng(0).integers(0, 256, (18, 32, 3), np.uint8)
     isolate()
-    failures = soak(args, cv2.resize(read_image(image) if image else noise, (320, 184)))
+    failures = soak(args, cv2.resize(read_image(image) if image else noise, args.size))
     print("FAILED: " + "; ".join(failures) if failures else "Passed")
     sys.exit(bool(failures))
 

@@ -33,6 +33,7 @@ class Camera:
         self.name = name or "camera"
         self.source = ImageSource(node, topic, self._receive)
         self.statistics = FrameStatistics()
+        self.shape: tuple[int, ...] | None = None  # of the last frame, as decoded
         self._detections = outputs.add(vision.Detection2DArray, "detections")
         self._statistics = extras.Statistics and outputs.add(extras.Statistics, "statistics")
         self._annotator = Annotator(outputs)
@@ -91,6 +92,7 @@ class Camera:
         except Exception as error:
             self._skip("bad", error)
             return
+        self.shape = picture.image.shape
         decoded, names = monotonic(), detector.class_names
         try:
             found, stages = detector.timed(picture.image)

@@ -6,12 +6,18 @@
     <transport_descriptor>
       <transport_id>large_frames</transport_id>
       <type>SHM</type>
-      <segment_size>67108864</segment_size>
+      <segment_size>33554432</segment_size>
       <port_queue_capacity>2048</port_queue_capacity>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="uw_detector" is_default_profile="true">
     <rtps>
+      <!-- A new process often waits for the next announcement, usually 3 s apart. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>large_frames</transport_id>
       </userTransports>

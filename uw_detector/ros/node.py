@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from lifecycle_msgs.srv import ChangeState
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
@@ -17,6 +18,7 @@ from uw_detector.ros import extras, qos
 from uw_detector.ros.camera import Camera
 from uw_detector.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Health
 from uw_detector.ros.log import ThrottledLog
+from uw_detector.ros.memory import release_unused
 from uw_detector.ros.model import ModelAnnouncer, load_detector
 from uw_detector.ros.parameters import Commit, Parameters
 from uw_detector.ros.service import offer_detect_service
@@ -38,6 +40,7 @@ class DetectorNode(LifecycleNode):
         self.worker: Worker | None = None
         self._outputs: list[qos.Outputs] = []
         self._failure = ""
+        self._model_changed = False
         self._live = Parameters(self, self._prepare)
         self._announcer = ModelAnnouncer(self, qos.Outputs(self))
         self._diagnostics = Diagnostics(self)
@@ -122,7 +125,7 @@ class DetectorNode(LifecycleNode):
 
     def _release(self) -> None:
         self._deactivate()
-        self.detector, self.cameras = None, []
+        self.detector, self.cameras, self._model_changed = None, [], True
         while self._outputs:
             self._outputs.pop().destroy()
 
@@ -130,13 +133,20 @@ class DetectorNode(LifecycleNode):
         if self.detector is None or not (reload or settings.tuning() != self.settings.tuning()):
             return lambda: None
         detector = load_detector(settings) if reload else self.detector.tuned(**settings.tuning())
+        # Some runtimes compile for each shape, which should not hold up a frame.
+        for shape in {camera.shape for camera in self.cameras if camera.shape}:
+            detector(np.zeros(shape, np.uint8))
         return partial(self._use, detector)
 
     def _use(self, detector: Detector) -> None:
+        self._model_changed |= not self.detector or detector.backend is not self.detector.backend
         self.detector = detector
         self._announcer.announce(detector)
 
     def _watch(self) -> None:
+        if self._model_changed:  # by now the worker has let go of the old one
+            self._model_changed = False
+            release_unused()
         cameras = self.cameras if self.worker else []
         for camera in cameras:
             camera.source.follow(self.settings.reliability)

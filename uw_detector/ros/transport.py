@@ -12,8 +12,7 @@ PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES
 USERS_VARIABLES = (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")
 USERS_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 SHARED_MEMORY = Path("/dev/shm")
-# Docker's default /dev/shm is 64 MB, which one segment would fill.
-ROOM_NEEDED = 128 * 2**20
+ROOM_NEEDED = 40 * 2**20  # the segment and its ports; Docker's default /dev/shm has 64 MB in all
 
 
 def stay_on_this_host() -> None:
