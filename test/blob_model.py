@@ -2,7 +2,7 @@
 
 It finds squares of 32 x 32 input pixels that lie on the 32-pixel grid: pure blue is a
 holothurian, green an echinus, red a scallop and white a starfish. A square at 255 scores 0.98,
-at 223 about 0.88, at 159 0.5. Its box is exactly the square.
+at 207 about 0.88, at 159 0.5. Its box is exactly the square.
 """
 
 import numpy as np

@@ -14,6 +14,10 @@ def shipped_models() -> list[str]:
     return sorted({path.name.partition(".")[0] for path in SHIPPED_FOLDER.glob(f"*{ONNX}")})
 
 
+def kind_of(path: Path) -> str:
+    return ONNX_INT8 if path.name.lower().endswith(ONNX_INT8) else path.suffix.lower()
+
+
 def find_model(model: str | Path) -> dict[str, Path]:
     """The model's files by kind. A name gives all that ship; a path gives that file alone."""
     text = str(model).strip()
@@ -21,7 +25,7 @@ def find_model(model: str | Path) -> dict[str, Path]:
         files = {kind: SHIPPED_FOLDER / f"{text.lower()}{kind}" for kind in KINDS}
         return {kind: path for kind, path in files.items() if path.is_file()}
     path = Path(text).expanduser()
-    kind = path.suffix.lower()
+    kind = kind_of(path)
     if kind in (".pt", ".pth"):
         raise UwDetectorError(
             f"{path} is a pickle, which can run code when opened: export it first, "
@@ -37,9 +41,8 @@ def find_model(model: str | Path) -> dict[str, Path]:
     return {kind: path}
 
 
-def find_weights(model: str | Path) -> Path:
-    """The model's trainable weights."""
+def find_file(model: str | Path, kind: str) -> Path:
     files = find_model(model)
-    if SAFETENSORS not in files:
-        raise UwDetectorError(f"{model} holds no trainable weights: give a {SAFETENSORS} file")
-    return files[SAFETENSORS]
+    if kind not in files:
+        raise UwDetectorError(f"this needs the model's {kind} file, not {model}")
+    return files[kind]

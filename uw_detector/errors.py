@@ -27,6 +27,11 @@ def first_line(error: BaseException) -> str:
 def explain_missing_module(error: ModuleNotFoundError) -> str:
     """Names the interpreter too, since colcon's scripts ignore an active virtual environment."""
     module = (error.name or "").partition(".")[0]
+    if module == "rclpy" or module.endswith(("_msgs", "_interfaces")):
+        return (
+            f"{sys.executable} cannot find the ROS 2 package {module}: source ROS 2's setup file "
+            "and run `rosdep install`, or without ROS run scripts/setup and `source scripts/env`"
+        )
     if module in EXTRAS:
         cure = f"install the extra [{EXTRAS[module]}] for {sys.executable}"
     else:

@@ -56,24 +56,9 @@ def open_backend(
     files: dict[str, Path], backend: str, device: str, precision: str, threads: int
 ) -> Backend:
     """The fastest way to run the model that agrees with every choice other than `auto`."""
-    _check_choices(backend, device, precision, threads)
-    routes = [
-        route
-        for route in FASTEST_FIRST
-        if route.file in files
-        and backend in (AUTO, route.backend)
-        and device.partition(":")[0] in (AUTO, route.device)
-        and precision in (AUTO, route.precision)
-    ]
-    if not routes:
-        offers = dict.fromkeys("/".join(r[:3]) for r in FASTEST_FIRST if r.file in files)
-        raise UwDetectorError(
-            f"it cannot run as backend/device/precision {backend}/{device}/{precision}, "
-            f"only as {', '.join(offers)}"
-        )
-    likely = [route for route in routes if _is_likely(route, backend, device)]
-    # With none likely, opening the plainest route raises the error that names what is missing.
-    *preferred, last = likely or routes[-1:]
+    if not isinstance(threads, Integral) or not 0 <= threads <= MAX_THREADS:
+        raise UwDetectorError(f"threads must be from 0 to {MAX_THREADS}, not {threads!r}")
+    *preferred, last = _routes(files, backend, device, precision)
 
     def opened(route: Route) -> Backend:
         runtime = RUNTIMES[route.backend]
@@ -90,6 +75,29 @@ def open_backend(
         except UwDetectorError as error:  # an installed runtime that cannot reach the device
             logging.getLogger(__name__).warning("Passing over %s", first_line(error))
     return opened(last)
+
+
+def usable_backends(files: dict[str, Path], device: str, precision: str) -> list[str]:
+    return list(dict.fromkeys(route.backend for route in _routes(files, AUTO, device, precision)))
+
+
+def _routes(files: dict[str, Path], backend: str, device: str, precision: str) -> list[Route]:
+    _check_choices(backend, device, precision)
+    offered = [route for route in FASTEST_FIRST if route.file in files]
+    routes = [
+        route
+        for route in offered
+        if backend in (AUTO, route.backend)
+        and device.partition(":")[0] in (AUTO, route.device)
+        and precision in (AUTO, route.precision)
+    ]
+    if not routes:
+        raise UwDetectorError(
+            f"it cannot run as backend/device/precision {backend}/{device}/{precision}, "
+            f"only as {', '.join('/'.join(route[:3]) for route in offered)}"
+        )
+    # With none likely, opening the plainest route raises the error that names what is missing.
+    return [route for route in routes if _is_likely(route, backend, device)] or routes[-1:]
 
 
 def _is_likely(route: Route, backend: str, device: str) -> bool:
@@ -111,7 +119,7 @@ def _has_cuda_device() -> bool:
         return False
 
 
-def _check_choices(backend: str, device: str, precision: str, threads: int) -> None:
+def _check_choices(backend: str, device: str, precision: str) -> None:
     named = (("backend", backend, BACKENDS), ("precision", precision, PRECISIONS))
     for name, value, choices in named:
         if value not in choices:
@@ -120,5 +128,3 @@ def _check_choices(backend: str, device: str, precision: str, threads: int) -> N
         raise UwDetectorError(
             f"unknown device {device!r}: choose from auto, cpu, cuda[:N], tensorrt[:N], npu"
         )
-    if not isinstance(threads, Integral) or not 0 <= threads <= MAX_THREADS:
-        raise UwDetectorError(f"threads must be from 0 to {MAX_THREADS}, not {threads!r}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +24,17 @@ class OpenVinoBackend:
 
     def __init__(self, path: Path, device: str, precision: str, threads: int) -> None:
         self.device, self.precision = device, precision
-        self._core = openvino.Core()
-        self._model = self._core.read_model(path)
-        self._config = {
+        core = openvino.Core()
+        model = core.read_model(path)
+        config = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads,
             # Left alone, some processors would drop to bfloat16 or float16.
             "INFERENCE_PRECISION_HINT": "f32",
             "ENABLE_CPU_PINNING": False,
         }
-        self._request_for = lru_cache(SHAPES_KEPT)(self._compile)
-        image, notes = self._model.input(0), self._model.get_rt_info()
+        self._request_for = lru_cache(SHAPES_KEPT)(partial(_compile, core, model, config))
+        image, notes = model.input(0), model.get_rt_info()
         metadata = notes["framework"] if "framework" in notes else {}  # noqa: SIM401 (no dict)
         self.signature = Signature(
             {key: value.astype(str) for key, value in metadata.items()},
@@ -46,8 +46,9 @@ class OpenVinoBackend:
         request = self._request_for(tensor.shape)
         return list(request.infer(tensor, share_inputs=True, share_outputs=True).values())
 
-    def _compile(self, shape: tuple[int, ...]) -> Any:
-        """Code for one shape is much faster than code for any."""
-        model = self._model.clone()
-        model.reshape(list(shape))
-        return self._core.compile_model(model, "CPU", self._config).create_infer_request()
+
+def _compile(core: Any, model: Any, config: dict[str, Any], shape: tuple[int, ...]) -> Any:
+    """Code for one shape is much faster than code for any."""
+    model = model.clone()
+    model.reshape(list(shape))
+    return core.compile_model(model, "CPU", config).create_infer_request()

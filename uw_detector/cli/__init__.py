@@ -7,6 +7,7 @@ anything heavy inside `run`, so that `--help` answers at once.
 from __future__ import annotations
 
 import argparse
+import io
 import logging
 import pkgutil
 import sys
@@ -42,6 +43,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a class name in an ASCII locale
     logging.basicConfig(format="%(message)s")
     logging.getLogger("uw_detector").setLevel(logging.INFO)
     try:

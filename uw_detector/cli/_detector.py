@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from uw_detector import options
@@ -18,12 +19,16 @@ def add_model_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default=options.DEFAULT_MODEL, help=MODEL_HELP)
 
 
-def add_runtime_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("how the model runs").add_argument
-    add("--backend", choices=options.BACKENDS, default=options.AUTO, help="auto is the fastest")
+def add_device_arguments(add: Callable[..., object]) -> None:
     add("--device", default=options.AUTO, help="auto, cpu, cuda[:N], tensorrt[:N] or npu")
     add("--precision", choices=options.PRECISIONS, default=options.AUTO)
     add("--threads", type=int, default=0, help="CPU threads (default: one per fast core)")
+
+
+def add_runtime_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("how the model runs").add_argument
+    add("--backend", choices=options.BACKENDS, default=options.AUTO, help="auto is the fastest")
+    add_device_arguments(add)
     add(
         "--input-size",
         type=int,

@@ -3,30 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from uw_detector.evaluation.footage import Footage
 from uw_detector.evaluation.metrics import Accuracy, OperatingPoint
 from uw_detector.evaluation.tally import RealTime, Result
+from uw_detector.tables import Table
 
 FORMAT_VERSION = 1
 PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "max": 100}
 Json = dict[str, Any]
-
-
-class Table(NamedTuple):
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-    def __str__(self) -> str:
-        lines = [self.header, *self.rows]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join(
-            "  ".join([first.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
-            for first, *cells in lines
-        )
 
 
 def to_json(footage: Footage, results: Sequence[Result]) -> Json:

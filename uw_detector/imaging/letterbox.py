@@ -39,6 +39,8 @@ class Letterbox:
 
     def fit(self, frame: Image) -> Image:
         rows, columns = self._window.shape[:2]
+        if frame.shape[:2] == (1, 1):  # OpenCV 4.5 takes one pixel for a number
+            frame = frame.repeat(2, axis=0)
         cv2.resize(frame, (columns, rows), dst=self._window, interpolation=cv2.INTER_LINEAR)
         return self._canvas
 

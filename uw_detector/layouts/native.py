@@ -10,6 +10,7 @@ import numpy as np
 from uw_detector.arrays import Array, Floats, Image
 from uw_detector.backends import Signature
 from uw_detector.detections import Detections
+from uw_detector.errors import UwDetectorError
 from uw_detector.layouts.selection import MAX_DETECTIONS, best_classes, suppress
 from uw_detector.model_info import ONE_TO_ONE, STRIDES, ModelInfo
 
@@ -51,6 +52,8 @@ class NativeLayout:
         self, outputs: Sequence[Array], canvas_shape: tuple[int, int], thresholds: Floats
     ) -> Detections:
         logits, distances = outputs[0][0], outputs[1][0]
+        if len(logits) != len(thresholds):
+            raise UwDetectorError(f"it scores {len(logits)} classes, but names {len(thresholds)}")
         # Thresholds become logits, so that only the few anchors that pass are ever decoded.
         with np.errstate(divide="ignore", over="ignore"):
             anchors, class_ids = best_classes(logits, np.log(thresholds / (1 - thresholds)))

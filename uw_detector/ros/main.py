@@ -25,7 +25,7 @@ def main(args: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 0
     except ModuleNotFoundError as error:
-        message = _explain(error)
+        message = explain_missing_module(error)
     except UwDetectorError as error:
         message = str(error)
     print(f"uw_detector: {message}", file=sys.stderr)
@@ -75,13 +75,3 @@ def _spin(node: DetectorNode) -> None:
             node.log.error("callback", f"A callback failed: {first_line(error)}")
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-
-
-def _explain(error: ModuleNotFoundError) -> str:
-    module = (error.name or "").partition(".")[0]
-    if module == "rclpy" or module.endswith(("_msgs", "_interfaces")):
-        return (
-            f"{sys.executable} cannot find the ROS 2 package {module}: source ROS 2's setup file "
-            "and run `rosdep install`, or without ROS run scripts/setup and `source scripts/env`"
-        )
-    return explain_missing_module(error)

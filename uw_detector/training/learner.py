@@ -16,6 +16,7 @@ from uw_detector.nets.layers import channels_last, folded
 from uw_detector.nets.network import Network
 from uw_detector.training.batches import Targets
 from uw_detector.training.loss import detection_loss, distillation_loss
+from uw_detector.training.muon import Muon, mixing_weights
 from uw_detector.training.recipes import Recipe, average_decay
 from uw_detector.training.team import Team
 
@@ -30,15 +31,18 @@ def mixed_precision(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
-def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
-    parameters = list(network.parameters())
+def _optimizers(network: Network, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    mixing = mixing_weights(network) if recipe.optimizer == "muon" else []
+    taken = set(mixing)
+    rest = [parameter for parameter in network.parameters() if parameter not in taken]
     groups = [
-        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": recipe.weight_decay},
-        {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+        {"params": [p for p in rest if p.ndim > 1], "weight_decay": recipe.weight_decay},
+        {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0.0},
     ]
     if recipe.optimizer == "sgd":
-        return torch.optim.SGD(groups, momentum=recipe.momentum, nesterov=True)
-    return torch.optim.AdamW(groups, betas=(recipe.momentum, 0.999), fused=parameters[0].is_cuda)
+        return [torch.optim.SGD(groups, momentum=recipe.momentum, nesterov=True)]
+    adamw = torch.optim.AdamW(groups, betas=(recipe.momentum, 0.999), fused=rest[0].is_cuda)
+    return [adamw, Muon(mixing, recipe.momentum, recipe.weight_decay)] if mixing else [adamw]
 
 
 def _floats(network: nn.Module) -> list[Tensor]:
@@ -58,7 +62,13 @@ class Learner:
         if compiled:
             for module in filter(None, (self._forward, self._teacher)):
                 module.compile(dynamic=False)
-        self._optimizer = _optimizer(network, recipe)
+        self._optimizers = _optimizers(network, recipe)
+        self._optimizer_of = {
+            parameter: optimizer
+            for optimizer in self._optimizers
+            for group in optimizer.param_groups
+            for parameter in group["params"]
+        }
         self._dtype = mixed_precision(device)
         self._scaler = torch.GradScaler(device.type, enabled=self._dtype == torch.float16)
         self._anchors = torch.from_numpy(anchor_points(recipe.crop, recipe.crop)).to(device)
@@ -73,13 +83,15 @@ class Learner:
         if lesson:
             terms = terms + distillation_loss(predictions[0], lesson, self._anchors)
         torch.autograd.backward(self._scaler.scale(terms.sum() * self._total_batch))
-        self._scaler.unscale_(self._optimizer)
-        nn.utils.clip_grad_norm_(self._optimized(), MAX_GRADIENT_NORM)
-        for group in self._optimizer.param_groups:
-            group["lr"] = rate
-        self._scaler.step(self._optimizer)
+        for optimizer in self._optimizers:
+            self._scaler.unscale_(optimizer)
+        nn.utils.clip_grad_norm_(list(self._optimizer_of), MAX_GRADIENT_NORM)
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+            self._scaler.step(optimizer)
+            optimizer.zero_grad()
         self._scaler.update()
-        self._optimizer.zero_grad()
         get_ema_multi_avg_fn(average_decay(number))(*self._averaged, None)  # type: ignore[no-untyped-call]
         return terms.detach()
 
@@ -93,7 +105,7 @@ class Learner:
             "scaler": {name: torch.tensor(v) for name, v in self._scaler.state_dict().items()},
         }
         for name, parameter in self._network.named_parameters():
-            parts[f"optimizer:{name}"] = self._optimizer.state[parameter]
+            parts[f"optimizer:{name}"] = self._optimizer_of[parameter].state[parameter]
         return {f"{part}/{key}": v for part, values in parts.items() for key, v in values.items()}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
@@ -107,12 +119,10 @@ class Learner:
             self._scaler.load_state_dict({key: v.item() for key, v in parts["scaler"].items()})
         for name, parameter in self._network.named_parameters():
             # Moments must be laid out in memory as their parameter is.
-            self._optimizer.state[parameter] = {
+            self._optimizer_of[parameter].state[parameter] = {
                 key: torch.empty_like(parameter).copy_(v) if v.ndim else v
                 for key, v in parts[f"optimizer:{name}"].items()
             }
         # Loading lets the optimizer put its step counts on the device where it wants them.
-        self._optimizer.load_state_dict(self._optimizer.state_dict())
-
-    def _optimized(self) -> list[Tensor]:
-        return [p for group in self._optimizer.param_groups for p in group["params"]]
+        for optimizer in self._optimizers:
+            optimizer.load_state_dict(optimizer.state_dict())

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import logging
 import math
+import platform
 from dataclasses import asdict, replace
 from pathlib import Path
 from time import monotonic
@@ -14,7 +16,7 @@ from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from uw_detector import options
-from uw_detector.catalog import find_weights
+from uw_detector.catalog import SAFETENSORS, find_file
 from uw_detector.class_names import class_key
 from uw_detector.errors import UwDetectorError
 from uw_detector.model_info import ModelInfo
@@ -39,6 +41,7 @@ VALIDATIONS = 10
 CHECKPOINT_SECONDS = 60
 # Reading the loss makes the processor wait for the GPU, so there it is done seldom.
 GPU_STEPS_PER_LOOK = 20
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +50,7 @@ def train(
     settings: Settings, out: Path | None = None, device: str = options.AUTO, compiled: bool = False
 ) -> Path:
     """Trains, or resumes the run that `out` holds. Returns the folder with the results."""
+    _keep_freed_memory()
     with join_team(device) as team, logging_redirect_tqdm():
         run = Run(settings, out, team, compiled)
         try:
@@ -61,12 +65,19 @@ def train(
     return run.folder
 
 
+def _keep_freed_memory() -> None:
+    """glibc would hand each large tensor back to the kernel, and fault it in again next step."""
+    if platform.libc_ver()[0] == "glibc":
+        for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(setting, 2**31 - 1)
+
+
 def _starting_network(settings: Settings, classes: tuple[str, ...]) -> tuple[Network, str]:
     torch.manual_seed(settings.seed)
     if not settings.init:
         name = settings.architecture or options.DEFAULT_MODEL
         return build_network(name, len(classes)), name
-    source, info = load_weights(find_weights(settings.init))
+    source, info = load_weights(find_file(settings.init, SAFETENSORS))
     name = settings.architecture or info.architecture
     network = build_network(name, len(classes))
     share = copy_layers(source, info.class_names, network, classes)
@@ -75,7 +86,7 @@ def _starting_network(settings: Settings, classes: tuple[str, ...]) -> tuple[Net
 
 
 def _load_teacher(model: str, classes: tuple[str, ...]) -> Network:
-    source, info = load_weights(find_weights(model))
+    source, info = load_weights(find_file(model, SAFETENSORS))
     if not set(map(class_key, classes)) <= set(map(class_key, info.class_names)):
         raise UwDetectorError(f"the teacher knows only {', '.join(info.class_names)}")
     # Rebuilt, so that its outputs come in the data's class order.

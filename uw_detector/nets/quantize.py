@@ -1,0 +1,88 @@
+"""From trained weights to an int8 ONNX file."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from torch import nn
+
+from uw_detector.arrays import Array, Image
+from uw_detector.backends.onnx_runtime import OnnxBackend
+from uw_detector.files import replacing
+from uw_detector.imaging.letterbox import Letterbox
+from uw_detector.model_info import STRIDES, ModelInfo
+from uw_detector.nets.export import trace
+from uw_detector.nets.network import Network
+
+
+class _Calibration:
+    def __init__(self, frames: Iterable[Image], input_size: int) -> None:
+        self._inputs = (
+            {"image": Letterbox(frame.shape[:2], input_size, STRIDES[-1]).fit(frame)[None]}
+            for frame in frames
+        )
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(self._inputs, None)
+
+
+def export_int8(
+    network: Network, info: ModelInfo, path: Path, frames: Sequence[Image], input_size: int
+) -> None:
+    """`frames` set the range of each activation."""
+    from onnxruntime import quantization
+
+    model = trace(network, replace(info, precision="int8"))
+    convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
+    pixels = {"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}
+    extras: dict[str, Any] = {
+        # The mean of each frame's extremes: one odd frame should not coarsen every step.
+        "CalibMovingAverage": True,
+        "TensorQuantOverrides": {convolutions[0].input[0]: [pixels]},
+    }
+    operators = ["Conv", "Add", "Relu", "Resize"]
+    if any(isinstance(module, nn.SiLU) for module in network.modules()):
+        # SiLU needs its input in float. OpenVINO runs such a graph in int8 all the same.
+        operators = extras["OpTypesToExcludeOutputQuantization"] = ["Conv"]
+    with replacing(path) as scratch, _without_advice():
+        quantization.quantize_static(
+            model,
+            scratch,
+            _Calibration(frames, input_size),
+            op_types_to_quantize=operators,
+            nodes_to_exclude=_kept_in_float(model),
+            per_channel=True,
+            # 7-bit weights: without VNNI, x86 sums pairs of products in 16 bits, and saturates.
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+            extra_options=extras,
+        )
+        OnnxBackend(scratch, "cpu", "int8", threads=1)
+
+
+def _kept_in_float(model: onnx.ModelProto) -> list[str]:
+    """The layers that give the outputs."""
+    reshaped = {node.input[0] for node in model.graph.node if node.op_type == "Reshape"}
+    return [
+        node.name
+        for node in model.graph.node
+        if node.op_type == "Conv" and node.name.startswith("/head/") and node.output[0] in reshaped
+    ]
+
+
+@contextmanager
+def _without_advice() -> Iterator[None]:
+    """The quantiser asks every caller to fold the graph first, which `trace` has done."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
