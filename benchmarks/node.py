@@ -29,6 +29,7 @@ from std_msgs.msg import Header
 
 from uw_detector import options
 from uw_detector.imaging.files import read_image
+from uw_detector.ros.diagnostics import ERROR
 from uw_detector.ros.images import image_message, jpeg_message
 from uw_detector.ros.transport import PROFILE_VARIABLES
 
@@ -142,8 +143,11 @@ def startup(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> No
 
 def idle(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
     with ExitStack() as stack:
-        _, process = start(stack, probe, image_message(args.frame, Header()), NODE, **model)
-        probe.spin(1)
+        link, process = start(stack, probe, image_message(args.frame, Header()), NODE, **model)
+        cameras, last_frame = probe.watch(link.namespace), monotonic()
+        link.round_trip()
+        probe.wait(lambda: cameras.get("camera", {}).get("level") == ord(ERROR), "an error")
+        print(f"A silent camera shows in /diagnostics after {monotonic() - last_frame:.2f} s")
         before, seconds = cpu_seconds(process.pid), 5
         probe.spin(seconds)
         print(f"Idle: {(cpu_seconds(process.pid) - before) / seconds:.2%} of a core")

@@ -95,7 +95,7 @@ class Probe:
             for status in message.status:
                 if status.name.startswith(f"{namespace[1:]}/") and status.values:
                     values = {item.key: float(item.value) for item in status.values}
-                    latest[status.name.split()[-1]] = values
+                    latest[status.name.split()[-1]] = values | {"level": ord(status.level)}
 
         self.node.create_subscription(DiagnosticArray, "/diagnostics", note, 10)
         return latest

@@ -7,6 +7,9 @@ import pytest
 
 from uw_detector.ros.transport import stay_on_this_host
 
+# Humble always checks the types of a message's fields. Later releases must be asked to.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+
 
 @pytest.fixture(scope="session")
 def ros():

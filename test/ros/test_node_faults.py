@@ -96,7 +96,7 @@ def test_a_dead_worker_shows_and_is_replaced(rig):
     assert boxes(camera.detect()) == FOUND
 
 
-def test_a_stuck_worker_shows_and_a_new_model_frees_the_node(rig, monkeypatch):
+def test_a_stuck_worker_shows_and_configuring_again_frees_the_node(rig, monkeypatch):
     monkeypatch.setattr(worker, "STOP_SECONDS", 0.1)
     node, camera, never = rig.start(), rig.camera(), threading.Event()
     rig.callback(never.set)

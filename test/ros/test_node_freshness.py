@@ -104,9 +104,10 @@ def test_stamps_that_jump_back_or_are_zero_change_nothing(rig):
         assert (read_stamp(camera.results[-1].header), boxes(camera.results[-1])) == (stamp, FOUND)
 
 
-def test_an_idle_node_does_not_spin(rig):
+@pytest.mark.parametrize("backend", ["onnx", "auto"])
+def test_an_idle_node_does_not_spin(rig, backend):
     """The figure itself is measured in benchmarks/. A spinning thread would take a whole core."""
-    rig.start(threads=2)
+    rig.start(threads=2, backend=backend)
     settle(rig.camera())
     before = time.process_time()
     time.sleep(1)

@@ -1,5 +1,7 @@
 """The annotated image, statistics and the detect service."""
 
+from array import array
+
 import numpy as np
 import pytest
 from blob_model import blob_image
@@ -9,10 +11,12 @@ pytest.importorskip("rclpy")
 
 from rig import FOUND, SQUARES, boxes, compressed, frame, wait_for
 from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
 
 from uw_detector.imaging.drawing import class_colour
 from uw_detector.messages import read_picture
 from uw_detector.ros import annotation, extras
+from uw_detector.ros.images import image_message
 
 needs_our_messages = pytest.mark.skipif(not extras.Detect, reason="uw_detector_msgs is not built")
 
@@ -43,6 +47,13 @@ def test_the_annotated_jpeg_of_a_reduced_frame_has_the_chosen_size(rig, size, sc
     image = read_picture(pictures[0]).image
     assert image.shape == (360 * scale, 640 * scale, 3)
     assert np.allclose(image[112 * scale, 64 * scale], class_colour(1), atol=70)
+
+
+def test_pixels_reach_rclpy_in_the_one_type_that_it_does_not_check_byte_by_byte(monkeypatch):
+    assigned, image = [], blob_image(SQUARES)[::-1, 5:]
+    monkeypatch.setattr(Image, "data", Image.data.setter(lambda _, value: assigned.append(value)))
+    image_message(image, Header())
+    assert assigned[-1] == array("B", image.tobytes())
 
 
 @needs_our_messages

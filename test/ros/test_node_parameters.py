@@ -1,6 +1,7 @@
 """Parameters, at start-up and live."""
 
 import threading
+import weakref
 
 import pytest
 from blob_model import blob_image, write_blob_model
@@ -84,7 +85,7 @@ def test_a_bad_value_is_refused_and_the_old_one_stays(rig, tmp_path):
 
 
 def test_a_new_model_loads_while_the_old_one_serves(rig, tmp_path, monkeypatch):
-    rig.start()
+    old_backend = weakref.ref(rig.start().detector.backend)
     camera, labels = rig.camera(), rig.listen(LabelInfo, "label_info", LATCHED)
     loading, finish, load = threading.Event(), threading.Event(), node_module.load_detector
 
@@ -104,6 +105,7 @@ def test_a_new_model_loads_while_the_old_one_serves(rig, tmp_path, monkeypatch):
     wait_for(reply.done)
     assert reply.result().results[0].successful
     assert classes(camera.detect()) == {"valve", "flange"}
+    wait_for(lambda: old_backend() is None)
     wait_for(lambda: labels and tuple(c.class_name for c in labels[-1].class_map) == OTHER_NAMES)
 
 

@@ -18,6 +18,10 @@ def environment(monkeypatch, tmp_path):
     return os.environ
 
 
+def chosen(environment):
+    return {name: value for name, value in environment.items() if name.startswith("FAST")}
+
+
 def values(profile, tag):
     return [element.text for element in ElementTree.parse(profile).iterfind(f".//{{*}}{tag}")]
 
@@ -52,16 +56,16 @@ def test_a_node_kept_to_its_host_gets_no_open_transport(environment, variables, 
 def test_the_users_own_setting_is_never_overridden(environment, variable):
     environment[variable] = "mine"
     use_large_frame_profile()
-    assert environment == {variable: "mine"}
+    assert chosen(environment) == {variable: "mine"}
 
 
 def test_nor_is_a_profile_in_the_working_folder(environment):
     Path("DEFAULT_FASTRTPS_PROFILES.xml").touch()
     use_large_frame_profile()
-    assert not environment
+    assert not chosen(environment)
 
 
 def test_a_small_dev_shm_is_not_filled(environment, monkeypatch):
     monkeypatch.setattr(transport, "ROOM_NEEDED", 2**62)
     use_large_frame_profile()
-    assert not environment
+    assert not chosen(environment)

@@ -29,7 +29,7 @@ WATCHDOG_PERIOD = 0.25
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 
-class DetectorNode(LifecycleNode):
+class DetectorNode(LifecycleNode):  # type: ignore[misc]
     """Configured, it has a `detector` and `cameras`. Active, it also has a `worker`."""
 
     def __init__(self, **node_options: Any) -> None:

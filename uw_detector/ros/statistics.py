@@ -58,11 +58,9 @@ class FrameStatistics:
         with self._lock:
             values |= {f"frames_{outcome}": count for outcome, count in self._counts.items()}
             rows = [times for _, times in self._recent["processed"] if times]
-        columns = FrameTimes._fields
-        for name, column in zip(
-            columns, zip(*rows or [[math.nan] * len(columns)], strict=True), strict=True
-        ):
-            values[f"{name}_ms"] = 1000 * sum(column) / len(column)
+        for column, name in enumerate(FrameTimes._fields):
+            total = sum(row[column] for row in rows)
+            values[f"{name}_ms"] = 1000 * total / len(rows) if rows else math.nan
         values["max_result_age_ms"] = 1000 * max((r.result_age for r in rows), default=math.nan)
         return values
 
