@@ -95,10 +95,11 @@ def race(probe: Probe, message: Any, nodes: dict[str, tuple[Any, Any]], frames: 
     with ExitStack() as stack:
         started = [start(stack, probe, message, it, **values) for it, values in nodes.values()]
         times = np.zeros((WARM_UP + frames, len(nodes)))
+        shuffled = np.random.default_rng(0).permutation
         for row in times:
-            for column, (link, _) in enumerate(started):
+            for column in shuffled(len(nodes)):
                 sleep(0.01)  # lets the last node's threads come to rest
-                row[column] = 1000 * link.round_trip()
+                row[column] = 1000 * started[column][0].round_trip()
         times = times[WARM_UP:]
         for name, column, (_, process) in zip(nodes, times.T, started, strict=True):
             median, worst = np.percentile(column, [50, 99])
@@ -225,7 +226,7 @@ def main() -> None:
     add("--model", default=options.DEFAULT_MODEL)
     add("--backend", choices=options.BACKENDS, default=options.AUTO)
     add("--input-size", type=int, default=options.DEFAULT_INPUT_SIZE)
-    add("--image", type=Path, default=DATA / "frames" / "000015.jpg", help="resized to 1080p")
+    add("--image", type=Path, default=DATA / "frames" / "001026.jpg", help="resized to 1080p")
     add("--frames", type=int, default=200, help="timed for each node")
     add("--peer", nargs=2, action="append", default=[], metavar=("NAME", "COMMAND"))
     add("--only", nargs="+", choices=MEASURES, default=list(MEASURES))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
-from time import monotonic
+from time import monotonic, sleep
 
 # A job counts as stuck after this many seconds, or this many times the last job's length.
 STUCK_SECONDS, STUCK_FACTOR = 1.5, 3
 STOP_SECONDS = 3.0
+HEAD_START_SECONDS = 0.0005
 DEATH_SHOWN_SECONDS = 5.0
 
 
@@ -29,6 +30,8 @@ class Worker:
             replaced = owner in self._waiting
             self._waiting[owner] = job
             self._changed.notify()
+        if self._busy_since is None:
+            sleep(HEAD_START_SECONDS)  # or the executor keeps the GIL for its own bookkeeping
         return replaced
 
     def stop(self) -> list[Hashable]:
