@@ -128,14 +128,14 @@ def test_images_beside_a_stray_metadata_file_are_no_bag(tmp_path):
 @pytest.mark.parametrize("kind", ["bare-zstd", "sqlite3", "ros1"])
 def test_memory_is_flat_at_ten_times_the_length(tmp_path, kind):
     peaks = []
-    for length in (100, 1000):
+    for length in (300, 3000):
         message = image_message(noise(0), START)
         bag = write_bag(tmp_path / str(length), kind, [("/image", START, message)] * length)
         tracemalloc.start()
         assert sum(1 for _ in open_recording(bag)) == length
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] - peaks[0] < 900 * 8  # less than a pointer for each further frame
+    assert peaks[1] - peaks[0] < 2700 * 8  # less than a pointer for each further frame
 
 
 def test_bags_that_others_recorded(data):

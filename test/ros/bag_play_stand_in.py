@@ -30,6 +30,6 @@ with spinning_node() as node:
     last = None
     for topic, recorded, data, _ in bag.records(publishers):
         time.sleep((recorded - (last or recorded)) / 1e9 / args.rate)
-        publishers[topic].publish(data)
+        publishers[topic].publish(bytes(data))
         last = recorded
     time.sleep(0.5)

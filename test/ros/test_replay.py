@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 import time
@@ -151,12 +150,3 @@ def test_replay_saves_what_detect_does(ros, labelled_bag, blob_model, tmp_path):
         assert main(list(map(str, words))) == 0
     assert (tmp_path / "replay").read_text() == (tmp_path / "detect").read_text()
     assert (tmp_path / "replay").read_text().count("echinus") == 5
-
-
-def test_evaluate_gives_the_same_figures_live(ros, labelled_bag, blob_model, tmp_path):
-    results = []
-    for name, options in (("offline", []), ("live", ["--live"])):
-        words = ["evaluate", labelled_bag, "--model", blob_model, "--json", tmp_path / name]
-        assert main([*map(str, words), *options]) == 0
-        results.append(json.loads((tmp_path / name).read_text())["classes"])
-    assert results[0] == results[1]

@@ -75,12 +75,11 @@ class Bag:
 
     def decode(self, record: Record) -> Any:
         """The message, with ROS 2's field names."""
-        data: bytes | memoryview = record.data
-        message_type = self.topics[record.topic].type
+        data, message_type = record.data, self.topics[record.topic].type
         try:
             if record.ros1:
                 data = TYPES.ros1_to_cdr(data, message_type)
-            elif record.data.startswith(zstandard.FRAME_HEADER):
+            elif data[:4] == zstandard.FRAME_HEADER:
                 checked_size(max(zstandard.frame_content_size(data), 0))
                 data = zstandard.decompress(data, MAX_RECORD_BYTES)
             return TYPES.deserialize_cdr(memoryview(data), message_type)

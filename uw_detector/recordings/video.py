@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import cast
 
@@ -22,16 +22,20 @@ VIDEO_SUFFIXES = (
 )
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 MAX_FPS = 1000
+LOG_ERRORS_ONLY = 2
+SIDES = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
 SHORTFALL_SECONDS = 1  # some containers only estimate their length
 
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # faults are told in our own words
+# Faults are told in our own words.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+getattr(cv2.utils, "logging", cv2).setLogLevel(LOG_ERRORS_ONLY)  # it moved within OpenCV 4
 
 
 class VideoRecording(Recording):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         with _capture(path) as video:
-            check_size(*(int(video.get(side)) for side in _SIDES))
+            check_size(*(int(video.get(side)) for side in SIDES))
             fps, length = video.get(cv2.CAP_PROP_FPS), video.get(cv2.CAP_PROP_FRAME_COUNT)
         self.fps = fps if 0 < fps <= MAX_FPS else self.fps
         self.length = int(length) if length > 0 else None
@@ -46,9 +50,6 @@ class VideoRecording(Recording):
                 index += 1
         played = max(index / self.fps, stamp / 1e9)
         self.cut = played + SHORTFALL_SECONDS < (self.length or 0) / self.fps
-
-
-_SIDES = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
 
 
 @contextmanager
@@ -84,5 +85,7 @@ def video_writer(path: Path, fps: float) -> Iterator[Callable[[Image], None]]:
     finally:
         video.release()
     # OpenCV says nothing when the disk fills.
-    if written and (VideoRecording(path).length or 0) < written:
-        raise UwDetectorError(f"the video {path.name} is incomplete: is the disk full?")
+    with suppress(UwDetectorError):
+        if not written or (VideoRecording(path).length or 0) >= written:
+            return
+    raise UwDetectorError(f"the video {path.name} is incomplete: is the disk full?")

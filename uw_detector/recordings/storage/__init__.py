@@ -44,7 +44,7 @@ class Topic(NamedTuple):
 class Record(NamedTuple):
     topic: str
     time: int  # when it was recorded, in nanoseconds
-    data: bytes
+    data: bytes | memoryview
     ros1: bool = False  # else `data` is CDR
 
 

@@ -13,7 +13,7 @@ import lz4.frame
 import zstandard
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, Schema, Statistics
+from mcap.records import Channel, Schema, Statistics
 
 from uw_detector.recordings.storage import (
     DAMAGE,
@@ -28,8 +28,9 @@ from uw_detector.recordings.storage import (
 MAGIC = b"\x89MCAP0\r\n"
 RECORD_HEAD = struct.Struct("<BQ")  # opcode, length
 MESSAGE_HEAD = struct.Struct("<H4xQ8x")  # channel, log time
+CHUNK_HEAD = struct.Struct("<16xQ4xI")  # unpacked size, length of the compression's name
 ENDING = struct.Struct("<Q12x8s")  # where the summary starts, magic
-UNPACKERS = {"": lambda stream: stream, "zstd": zstandard.open, "lz4": lz4.frame.open}
+UNPACKERS = {"zstd": zstandard.open, "lz4": lz4.frame.open}
 
 
 def read_topics(path: Path) -> list[Topic]:
@@ -57,7 +58,7 @@ def read_messages(path: Path, names: Collection[str]) -> Iterator[Record]:
             elif opcode == Opcode.MESSAGE:
                 channel_id, time = MESSAGE_HEAD.unpack_from(body)
                 if topics[channel_id] in names:
-                    yield Record(topics[channel_id], time, body[MESSAGE_HEAD.size :])
+                    yield Record(topics[channel_id], time, memoryview(body)[MESSAGE_HEAD.size :])
 
 
 def _count(records: Iterator[tuple[int, bytes]]) -> list[Topic]:
@@ -92,10 +93,14 @@ def _walk(stream: Stream, chunk_size: int | None = None) -> Iterator[tuple[int, 
         if not opcode:
             raise EOFError("it ends in blocks that were never written")
         if opcode == Opcode.CHUNK and chunk_size is None:
-            # A short read is welcome: the start of a cut chunk still holds whole messages.
-            chunk = Chunk.read(_fields(stream.read(checked_size(size))))
-            unpacked = UNPACKERS[chunk.compression](BytesIO(chunk.data))
-            yield from _walk(unpacked, chunk.uncompressed_size)
+            unpacked_size, name_size = CHUNK_HEAD.unpack(read_exactly(stream, CHUNK_HEAD.size))
+            compression = read_exactly(stream, name_size).decode()
+            packed_size = int.from_bytes(read_exactly(stream, 8), "little")
+            records = stream
+            if compression:
+                # A short read is welcome: the start of a cut chunk still holds whole messages.
+                records = UNPACKERS[compression](BytesIO(stream.read(checked_size(packed_size))))
+            yield from _walk(records, unpacked_size)
         else:
             yield opcode, read_exactly(stream, size)
 

@@ -25,7 +25,7 @@ from uw_detector.recordings.storage import (
 )
 
 MAGIC = b"#ROSBAG V2.0\n"
-UNPACKERS = {"none": lambda stream: stream, "bz2": bz2.open, "lz4": lz4.frame.open}
+UNPACKERS = {"bz2": bz2.open, "lz4": lz4.frame.open}
 
 
 def read_topics(path: Path) -> list[Topic]:
@@ -82,13 +82,12 @@ def _walk(stream: BinaryIO, length: int) -> Iterator[tuple[int, Header, bytes]]:
     while stream.tell() != end:
         header = Header.read(stream)
         kind, size = header.get_uint8("op"), read_uint32(stream)
-        if kind == RecordType.CHUNK:
-            unpack = UNPACKERS[header.get_string("compression")]
+        if kind != RecordType.CHUNK:
+            yield kind, header, read_exactly(stream, size)
+        elif (compression := header.get_string("compression")) != "none":  # else it reads on
+            unpack = UNPACKERS[compression]
             if size:
                 packed = BytesIO(stream.read(checked_size(size)))
                 yield from _walk(unpack(packed), header.get_uint32("size"))
-            elif header.get_string("compression") != "none":
-                # A chunk's sizes are filled in when it is closed, so this one runs to the cut.
+            else:  # sizes are filled in when a chunk is closed, so this one runs to the cut
                 yield from _walk(unpack(stream), -1)
-        else:
-            yield kind, header, read_exactly(stream, size)
