@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 
+EASY_CENTRED = 0.7
+
 
 @dataclass(frozen=True)
 class Augmentation:
@@ -17,6 +19,18 @@ class Augmentation:
     mixup: float = 0.12
     water: float = 0.8
 
+    def eased(self, strength: float) -> Augmentation:
+        """At strength 0, plain crops full of objects, from which a new network learns fastest."""
+        low, high = (bound ** (0.5 + strength / 2) for bound in self.scale)
+        return replace(
+            self,
+            scale=(low, high),
+            object_centred=EASY_CENTRED + strength * (self.object_centred - EASY_CENTRED),
+            upside_down=strength * self.upside_down,
+            mixup=strength * self.mixup,
+            water=strength * self.water,
+        )
+
     def calmed(self) -> Augmentation:
         """Closer to real frames, for the end of a run."""
         return replace(self, mosaic=self.mosaic / 3, upside_down=0, mixup=0)
@@ -27,11 +41,12 @@ class Recipe:
     epochs: int = 300  # an epoch is as many crops as there are frames
     batch: int = 16  # per process
     crop: int = 384
-    optimizer: str = "adamw"
-    learning_rate: float = 0.002
+    optimizer: str = "muon"
+    learning_rate: float = 0.005
     momentum: float = 0.9
     weight_decay: float = 0.05
     warm_up: float = 0.02  # share of the run
+    easy_epochs: int = 40  # over which the augmentation grows to its full strength
     calm_ending: float = 0.1  # share of the run
     final_rate: float = 0.01  # as a multiple of the learning rate
     augmentation: Augmentation = Augmentation()
@@ -40,9 +55,11 @@ class Recipe:
         rise = min(1.0, 0.01 + progress / self.warm_up)
         return self.learning_rate * rise * (1 - progress * (1 - self.final_rate))
 
-    def augmentation_at(self, progress: float) -> Augmentation:
-        calm = progress > 1 - self.calm_ending
-        return self.augmentation.calmed() if calm else self.augmentation
+    def augmentation_at(self, progress: float, epoch: float) -> Augmentation:
+        now = self.augmentation
+        if epoch < self.easy_epochs:
+            now = now.eased(epoch / self.easy_epochs)
+        return now.calmed() if progress > 1 - self.calm_ending else now
 
 
 def average_decay(step: int) -> float:
@@ -56,6 +73,7 @@ _PAPER = Recipe(
     momentum=0.937,
     weight_decay=0.0005,
     warm_up=0.01,
+    easy_epochs=0,
     calm_ending=0,
     augmentation=Augmentation((0.5, 1.5), 1, object_centred=0, upside_down=0, mixup=0, water=0),
 )

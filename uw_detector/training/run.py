@@ -143,7 +143,7 @@ class Run:
         with tqdm(total=1, initial=self._progress(), bar_format=layout, disable=hidden) as bar:
             while (progress := self._progress()) < 1:
                 seed = (settings.seed, state.step, team.rank)
-                batch = batches.make(seed, recipe.augmentation_at(progress))
+                batch = batches.make(seed, recipe.augmentation_at(progress, self._epoch()))
                 losses.append(self._learner.step(*batch, recipe.rate_at(progress), state.step))
                 state.step += 1
                 if looked is None or saved is None:
@@ -154,7 +154,7 @@ class Run:
                 now = monotonic()
                 state.seconds += team.from_leader(now - looked)
                 looked, losses = now, []
-                bar.set_postfix(epoch=f"{state.step * self._epochs_per_step:.1f}", loss=loss)
+                bar.set_postfix(epoch=f"{self._epoch():.1f}", loss=loss)
                 bar.update(self._progress() - bar.n)
                 due = self._validation_is_due()
                 if due:
@@ -185,6 +185,9 @@ class Run:
                 raise UwDetectorError(f"{self.folder / name} already exists: choose another --out")
         return None
 
+    def _epoch(self) -> float:
+        return self._state.step * self._epochs_per_step
+
     def _progress(self) -> float:
         by_time = self._state.seconds / (60 * (self._settings.minutes or math.inf))
         return min(max(self._state.step / self._steps, by_time), 1)
@@ -210,7 +213,7 @@ class Run:
         row = {
             "progress": self._progress(),
             "step": state.step,
-            "epoch": state.step * self._epochs_per_step,
+            "epoch": self._epoch(),
             "minutes": state.seconds / 60,
             **{term: total / steps for term, total in zip(TERMS, state.loss_sums, strict=True)},
         }
