@@ -26,10 +26,11 @@ class Network(nn.Module):
     def head_names(self) -> tuple[str, ...]:
         return HEADS[: len(self.heads)]
 
-    def forward(self, images: Tensor) -> list[Prediction]:
+    def forward(self, images: Tensor, first_head_only: bool = False) -> list[Prediction]:
         pyramid = self.neck(self.backbone(images))
         detached = tuple(level.detach() for level in pyramid)
-        return [head(detached if index else pyramid) for index, head in enumerate(self.heads)]
+        heads = list(self.heads)[: 1 if first_head_only else None]
+        return [head(detached if index else pyramid) for index, head in enumerate(heads)]
 
 
 class Deployed(nn.Module):

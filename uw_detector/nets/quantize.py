@@ -65,7 +65,19 @@ def export_int8(
             weight_type=quantization.QuantType.QInt8,
             extra_options=extras,
         )
-        OnnxBackend(scratch, "cpu", "int8", threads=1)
+        onnx.save(_without_input_round_trip(onnx.load(scratch)), scratch)
+        OnnxBackend(scratch, "cpu", "int8", threads=1)  # fails now if it would fail on the board
+
+
+def _without_input_round_trip(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The pixels are uint8 already, so they need not pass through float to be quantised."""
+    nodes = model.graph.node
+    quantise = next(node for node in nodes if node.op_type == "QuantizeLinear")
+    cast = next(node for node in nodes if node.output[0] == quantise.input[0])
+    next(node for node in nodes if quantise.output[0] in node.input).input[0] = cast.input[0]
+    nodes.remove(quantise)
+    nodes.remove(cast)
+    return model
 
 
 def _kept_in_float(model: onnx.ModelProto) -> list[str]:

@@ -19,15 +19,17 @@ def _to_regions(x: Tensor) -> Tensor:
     """B x C x H x W -> B x regions x tokens x C, zero-padded below and to the right."""
     batch, channels, height, width = x.shape
     rows, columns = (height + GRID - 1) // GRID, (width + GRID - 1) // GRID
-    x = functional.pad(x, (0, GRID * columns - width, 0, GRID * rows - height))
-    x = x.reshape(batch, channels, GRID, rows, GRID, columns).permute(0, 2, 4, 3, 5, 1)
+    # Channels go last first: each of the two moves is then a fast one.
+    padding = (0, 0, 0, GRID * columns - width, 0, GRID * rows - height)
+    x = functional.pad(x.permute(0, 2, 3, 1), padding)
+    x = x.reshape(batch, GRID, rows, GRID, columns, channels).transpose(2, 3)
     return x.reshape(batch, REGIONS, rows * columns, channels)
 
 
 def _from_regions(x: Tensor, like: Tensor) -> Tensor:
     batch, channels, height, width = like.shape
     rows, columns = (height + GRID - 1) // GRID, (width + GRID - 1) // GRID
-    x = x.reshape(batch, GRID, GRID, rows, columns, channels).permute(0, 1, 3, 2, 4, 5)
+    x = x.reshape(batch, GRID, GRID, rows, columns, channels).transpose(2, 3)
     x = x.reshape(batch, GRID * rows, GRID * columns, channels)
     return x[:, :height, :width].permute(0, 3, 1, 2)
 

@@ -58,10 +58,17 @@ class Learner:
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self._averaged = _floats(self.average), _floats(network)
         self._teacher = channels_last(folded(teacher).to(device)) if teacher else None
-        self._forward = DistributedDataParallel(network) if team.size > 1 else network
         if compiled:
-            for module in filter(None, (self._forward, self._teacher)):
-                module.compile(dynamic=False)
+            # Part by part, so that a head which joins late does not compile the rest again.
+            for part in filter(
+                None, (network.backbone, network.neck, *network.heads, self._teacher)
+            ):
+                part.compile(dynamic=False)
+        self._forward: nn.Module = network
+        if team.size > 1:
+            waiting = len(network.heads) > 1 and recipe.one_to_one_from > 0
+            self._forward = DistributedDataParallel(network, find_unused_parameters=waiting)
+        self._recipe = recipe
         self._optimizers = _optimizers(network, recipe)
         self._optimizer_of = {
             parameter: optimizer
@@ -74,10 +81,13 @@ class Learner:
         self._anchors = torch.from_numpy(anchor_points(recipe.crop, recipe.crop)).to(device)
         self._total_batch = recipe.batch * team.size
 
-    def step(self, images: Tensor, targets: Targets, rate: float, number: int) -> Tensor:
+    def step(self, images: Tensor, targets: Targets, progress: float, number: int) -> Tensor:
         """Learns from one batch, and returns the loss's terms."""
+        first_head_only = progress < self._recipe.one_to_one_from
+        if not first_head_only:
+            self._start_late_heads()
         with torch.autocast(images.device.type, self._dtype, self._dtype != torch.float32):
-            predictions = self._forward(images)
+            predictions = self._forward(images, first_head_only)
             lesson = self._teacher(images)[0] if self._teacher else None
         terms = detection_loss(predictions, targets, self._anchors)
         if lesson:
@@ -88,7 +98,7 @@ class Learner:
         nn.utils.clip_grad_norm_(list(self._optimizer_of), MAX_GRADIENT_NORM)
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = rate
+                group["lr"] = self._recipe.rate_at(progress)
             self._scaler.step(optimizer)
             optimizer.zero_grad()
         self._scaler.update()
@@ -126,3 +136,10 @@ class Learner:
         # Loading lets the optimizer put its step counts on the device where it wants them.
         for optimizer in self._optimizers:
             optimizer.load_state_dict(optimizer.state_dict())
+
+    def _start_late_heads(self) -> None:
+        """A head that has not yet taken a step starts as a copy of the first."""
+        parameter = next(self._network.heads[-1].parameters())
+        if self._recipe.one_to_one_from and not self._optimizer_of[parameter].state[parameter]:
+            for network in (self._network, self.average):
+                network.heads[-1].load_state_dict(network.heads[0].state_dict())

@@ -42,7 +42,8 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        weights, rate, momentum = group["params"], group["lr"], group["momentum"]
+        rate, momentum = group["lr"], group["momentum"]
+        weights = [weight for weight in group["params"] if weight.grad is not None]
         for weight in weights:
             if not self.state[weight]:
                 self.state[weight]["velocity"] = torch.zeros_like(weight)

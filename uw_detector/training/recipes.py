@@ -47,6 +47,8 @@ class Recipe:
     weight_decay: float = 0.05
     warm_up: float = 0.02  # share of the run
     easy_epochs: int = 40  # over which the augmentation grows to its full strength
+    # The one-to-one head teaches the features nothing, so it waits for this share of the run.
+    one_to_one_from: float = 0.85
     calm_ending: float = 0.1  # share of the run
     final_rate: float = 0.01  # as a multiple of the learning rate
     augmentation: Augmentation = Augmentation()
@@ -74,6 +76,7 @@ _PAPER = Recipe(
     weight_decay=0.0005,
     warm_up=0.01,
     easy_epochs=0,
+    one_to_one_from=0,
     calm_ending=0,
     augmentation=Augmentation((0.5, 1.5), 1, object_centred=0, upside_down=0, mixup=0, water=0),
 )

@@ -144,7 +144,7 @@ class Run:
             while (progress := self._progress()) < 1:
                 seed = (settings.seed, state.step, team.rank)
                 batch = batches.make(seed, recipe.augmentation_at(progress, self._epoch()))
-                losses.append(self._learner.step(*batch, recipe.rate_at(progress), state.step))
+                losses.append(self._learner.step(*batch, progress, state.step))
                 state.step += 1
                 if looked is None or saved is None:
                     looked = saved = monotonic()
