@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -14,7 +12,7 @@ GROUPS = 4
 TAPS = 9
 
 
-def sample_taps_grid(values: Tensor, x: Tensor, y: Tensor, weights: Tensor) -> Tensor:
+def sample_taps(values: Tensor, x: Tensor, y: Tensor, weights: Tensor) -> Tensor:
     """Each cell's weighted sum of bilinear samples. x, y, weights: B x GROUPS x TAPS x H x W."""
     batch, channels, height, width = values.shape
     grid = torch.stack([(2 * x + 1) / width - 1, (2 * y + 1) / height - 1], dim=-1)
@@ -24,34 +22,6 @@ def sample_taps_grid(values: Tensor, x: Tensor, y: Tensor, weights: Tensor) -> T
         align_corners=False,
     ).reshape(batch, GROUPS, -1, TAPS, height, width)
     return (samples * weights[:, :, None]).sum(3).reshape(batch, channels, height, width)
-
-
-def sample_taps_gather(values: Tensor, x: Tensor, y: Tensor, weights: Tensor) -> Tensor:
-    """Each cell's weighted sum of bilinear samples. x, y, weights: B x GROUPS x TAPS x H x W."""
-    batch, channels, height, width = values.shape
-    x, y, weights = (part.permute(0, 3, 4, 1, 2)[..., None] for part in (x, y, weights))
-    corner = torch.arange(4, device=x.device)
-    column, row = x.detach().floor() + corner % 2, y.detach().floor() + corner // 2
-    inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
-    shares = (
-        weights
-        * inside
-        * (
-            torch.where(corner % 2 == 0, column + 1 - x, x + 1 - column)
-            * torch.where(corner // 2 == 0, row + 1 - y, y + 1 - row)
-        )
-    )
-    image = torch.arange(batch, device=x.device).reshape(-1, 1, 1, 1, 1, 1)
-    group = torch.arange(GROUPS, device=x.device).reshape(-1, 1, 1)
-    cell = torch.where(inside, row * width + column, 0).long()
-    index = (image * (height * width) + cell) * GROUPS + group
-    table = values.permute(0, 2, 3, 1).reshape(-1, channels // GROUPS).float()
-    samples = table.index_select(0, index.flatten()).reshape(-1, 4 * TAPS, channels // GROUPS)
-    summed = (samples * shares.reshape(-1, 4 * TAPS, 1)).sum(1)
-    return summed.reshape(batch, height, width, channels).permute(0, 3, 1, 2)
-
-
-sample_taps = sample_taps_gather if os.environ.get("GATHER") else sample_taps_grid
 
 
 class DeformableConv(Layer):
