@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from uw_detector.arrays import Array
+from uw_detector.detections import Detections
 
-def box_gaps(first, second, confident):
-    """For each confident box in either, the pixels and score to the other's nearest of its class."""
+
+def box_gaps(first: Detections, second: Detections, confident: float) -> Array:
+    """From each confident box to the other's nearest of its class, in pixels and in score."""
     gaps = []
     for these, those in ((first, second), (second, first)):
         sure = these[these.scores >= confident]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from box_gaps import box_gaps
 
-from uw_detector import Detections, UwDetectorError, catalog, options
+from uw_detector import Detections, UwDetectorError, catalog
 from uw_detector.datasets import load_dataset
 
 HERE = Path(__file__).resolve().parent
@@ -93,8 +93,10 @@ def detect(
 def agree(case: Case, first: list[Detections], second: list[Detections], floor: float) -> bool:
     gaps = np.vstack([box_gaps(a, b, floor) for a, b in zip(first, second, strict=True)])
     boxes, (pixels, score) = len(gaps) // 2, gaps.max(axis=0, initial=0)
-    same = pixels <= MAX_PIXELS and score <= MAX_SCORE
-    verdict = "TOO FEW BOXES" if boxes < MIN_BOXES else "same" if same else "DIFFERENT"
+    if apart := (gaps > (MAX_PIXELS, MAX_SCORE)).any(axis=1).sum():
+        verdict = f"{apart / len(gaps):.0%} DIFFER"
+    else:
+        verdict = "same" if boxes >= MIN_BOXES else "TOO FEW BOXES"
     print(f"  {' '.join(case)}: {verdict} ({boxes} boxes, {pixels:.3f} px, score {score:.4f})")
     return verdict == "same"
 
@@ -106,8 +108,8 @@ def main() -> None:
     add("models", nargs="*", help="names or ONNX files (default: all that ship)")
     add("--cpu", action="append", choices=processors, help="default: all; Haswell runs only int8")
     add("--data", type=Path, default=DATA / "urpc", help="a data set with a val split")
-    add("--frames", type=int, default=3, help="default: %(default)s")
-    add("--input-size", type=int, default=options.DEFAULT_INPUT_SIZE)
+    add("--frames", type=int, default=2, help="default: %(default)s")
+    add("--input-size", type=int, default=416, help="default: %(default)s")
     add("--score", type=float, default=0.3, help="the lowest compared (default: %(default)s)")
     add("--work", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()

@@ -2,11 +2,14 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 
 from uw_detector.backends import cores
+from uw_detector.backends.onnx_runtime import OnnxBackend
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs Linux")
 
@@ -82,3 +85,15 @@ def test_a_core_that_is_gone_stops_nothing():
     everywhere = os.sched_getaffinity(0)
     with cores.confined_to({100_000}):
         assert os.sched_getaffinity(0) == everywhere
+
+
+def test_onnx_runtime_s_workers_stay_on_the_big_cores(blob_model, monkeypatch):
+    everywhere = os.sched_getaffinity(0)
+    big = {max(everywhere)}
+    monkeypatch.setattr("uw_detector.backends.onnx_runtime.cpus_for", lambda _: big)
+    before = set(Path("/proc/self/task").iterdir())
+    backend = OnnxBackend(blob_model, "cpu", "fp32", threads=3)
+    backend(np.zeros((1, 64, 64, 3), np.uint8))
+    started = set(Path("/proc/self/task").iterdir()) - before
+    assert [os.sched_getaffinity(int(task.name)) for task in started].count(big) >= 2
+    assert os.sched_getaffinity(0) == everywhere

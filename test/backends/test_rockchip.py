@@ -6,6 +6,7 @@ benchmarks/rknn_accuracy.py runs the real toolkit.
 """
 
 import gc
+import logging
 import re
 import sys
 from pathlib import Path
@@ -15,10 +16,14 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from labelled_sets import write_duo
 
 from uw_detector import Detector, UwDetectorError
+from uw_detector.backends import Signature
 from uw_detector.backends.onnx_runtime import OnnxBackend
+from uw_detector.backends.rockchip import signature_text
 from uw_detector.backends.rockchip_export import export_rknn, wide_shape
+from uw_detector.cli import main
 from uw_detector.model_info import ModelInfo
 from uw_detector.nets.architectures import build_network
 from uw_detector.nets.export import store_in_half_precision, trace
@@ -165,3 +170,40 @@ def test_a_dropped_model_frees_the_npu(exported, monkeypatch):
     del detector
     gc.collect()
     assert released == [True]
+
+
+def test_logging_keeps_its_level_names(exported, monkeypatch):
+    def rename_levels(_):
+        monkeypatch.setattr(logging, "_nameToLevel", {"W": logging.WARNING})
+        monkeypatch.setattr(logging, "_levelToName", {logging.WARNING: "W"})
+
+    monkeypatch.setattr(StandInNpu, "__init__", rename_levels)
+    Detector(exported)
+    assert logging.Handler("WARNING").level == logging.WARNING
+    assert logging.getLevelName(logging.WARNING) == "WARNING"
+
+
+def test_fifty_class_names_fit_and_too_many_are_refused():
+    def text(count):
+        letters = np.random.default_rng(0).choice(list("abcdefghijklmnopqrstuvwxyz"), (count, 10))
+        info = ModelInfo("swift", tuple(map("".join, letters)))
+        return signature_text(Signature(info.to_metadata(), (1, 384, 640, 3)))
+
+    assert len(text(50)) < 1024
+    with pytest.raises(UwDetectorError, match="no room for its class names"):
+        text(200)
+
+
+def test_the_command_exports_at_the_size_given(source, tmp_path, capsys):
+    data, out = write_duo(tmp_path / "data", "train"), tmp_path / "board.rknn"
+    command = ["export", str(source), "--format=rknn", f"--data={data}", f"--out={out}"]
+    assert main([*command, "--precision=fp32"]) == 1
+    assert "always int8" in capsys.readouterr().err
+    assert main([*command, "--input-size=128"]) == 0
+    assert Detector(out).backend.signature.input_shape == (1, 96, 128, 3)
+
+
+def test_a_missing_toolkit_is_sent_to_its_own_environment(source, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rknn.api", None)
+    with pytest.raises(UwDetectorError, match="rknn-toolkit2, in an environment of its own"):
+        export_rknn(source, tmp_path / "x.rknn", [FRAME], SHAPE)

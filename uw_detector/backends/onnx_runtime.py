@@ -10,6 +10,7 @@ import onnxruntime
 
 from uw_detector.arrays import Array
 from uw_detector.backends import Signature
+from uw_detector.backends.cores import confined_to, cpus_for
 from uw_detector.errors import UwDetectorError
 
 PROVIDERS = {
@@ -41,9 +42,11 @@ class OnnxBackend:
         providers = [(provider, settings)]
         if kind == "tensorrt":
             providers.append((PROVIDERS["cuda"], settings))
-        self._session = onnxruntime.InferenceSession(
-            str(path), options, providers=providers, enable_fallback=False
-        )
+        self._cpus = cpus_for(threads)
+        with confined_to(self._cpus):
+            self._session = onnxruntime.InferenceSession(
+                str(path), options, providers=providers, enable_fallback=False
+            )
         # A GPU provider that fails to load is silently replaced by the CPU's.
         if self._session.get_providers()[0] != provider:
             raise missing
@@ -58,5 +61,6 @@ class OnnxBackend:
         )
 
     def __call__(self, tensor: Array) -> Sequence[Array]:
-        outputs: list[Array] = self._session.run(None, {self._input_name: tensor})
+        with confined_to(self._cpus):
+            outputs: list[Array] = self._session.run(None, {self._input_name: tensor})
         return outputs

@@ -53,8 +53,12 @@ def converted(
     onnx_path: Path, out: Path, calibration: Sequence[Image], input_shape: tuple[int, int]
 ) -> Iterator[Any]:
     """Writes `out`, and yields the toolkit: its simulator runs only what it has just built."""
-    from rknn.api import RKNN
-
+    try:
+        from rknn.api import RKNN  # type: ignore[import-not-found]
+    except ModuleNotFoundError as error:  # installing it here would downgrade NumPy and PyTorch
+        raise UwDetectorError(
+            f"{error}: this needs rknn-toolkit2, in an environment of its own (see docs/boards.md)"
+        ) from error
     toolkit = RKNN()
     try:
         try:

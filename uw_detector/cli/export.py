@@ -1,0 +1,86 @@
+"""Turn trained weights into a file for a board: ONNX, int8 ONNX, or RKNN."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from uw_detector import catalog, options
+from uw_detector.errors import UwDetectorError
+from uw_detector.files import refuse_existing
+from uw_detector.model_info import HEADS
+
+if TYPE_CHECKING:
+    from uw_detector.arrays import Image
+
+CALIBRATION_FRAMES = 128
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", help="a shipped model's name or a .safetensors file; for RKNN, its .onnx file")
+    add("--format", choices=("onnx", "rknn"), default="onnx")
+    add("--precision", choices=("fp32", "int8"), help="default: fp32; RKNN is always int8")
+    add("--data", type=Path, help="for int8: a data set, whose train split sets the ranges")
+    add("--head", choices=HEADS, help="default: the one that scored better in training")
+    add(
+        "--input-size",
+        type=int,
+        default=options.DEFAULT_INPUT_SIZE,
+        help="for int8: the size to calibrate at, which RKNN then keeps (default: %(default)s)",
+    )
+    add("--out", type=Path, help="default: beside the weights, or here for a shipped model")
+    add("--overwrite", action="store_true", help="replace that file if it exists")
+
+
+def run(args: argparse.Namespace) -> None:
+    from uw_detector.detector import check_input_size
+
+    check_input_size(args.input_size)
+    rknn, int8 = args.format == "rknn", args.precision == "int8"
+    kind = catalog.RKNN if rknn else catalog.ONNX_INT8 if int8 else catalog.ONNX
+    source = catalog.find_file(args.model, catalog.ONNX if rknn else catalog.SAFETENSORS)
+    folder = Path() if source.parent == catalog.SHIPPED_FOLDER else source.parent
+    out = args.out or folder / f"{source.stem}{kind}"
+    if catalog.kind_of(out) != kind:
+        raise UwDetectorError(f"the name of this export must end in {kind}, unlike {out}")
+    refuse_existing(out, args.overwrite)
+    (_to_rknn if rknn else _to_onnx)(args, source, out)
+    print(f"Saved {out} ({out.stat().st_size / 1e6:.1f} MB)")
+
+
+def _to_onnx(args: argparse.Namespace, source: Path, out: Path) -> None:
+    from uw_detector.nets.export import export_onnx
+    from uw_detector.nets.quantize import export_int8
+    from uw_detector.nets.weights import load_weights
+
+    network, info = load_weights(source)
+    info = replace(info, head=args.head or info.head)
+    if info.head not in network.head_names:
+        raise UwDetectorError(f"{info.architecture} has no {info.head} head")
+    if args.precision == "int8":
+        export_int8(network, info, out, _calibration_frames(args), args.input_size)
+        print("int8 can cost accuracy: compare it with the float model, using `evaluate`")
+    else:
+        print(f"The outputs differ from PyTorch's by {export_onnx(network, info, out):.2%}")
+
+
+def _to_rknn(args: argparse.Namespace, source: Path, out: Path) -> None:
+    if args.head or args.precision == "fp32":
+        raise UwDetectorError("RKNN is always int8, and keeps the head of the ONNX file")
+    from uw_detector.backends.rockchip_export import export_rknn, wide_shape
+
+    export_rknn(source, out, _calibration_frames(args), wide_shape(args.input_size))
+
+
+def _calibration_frames(args: argparse.Namespace) -> list[Image]:
+    from uw_detector.datasets import load_dataset
+    from uw_detector.imaging.files import read_image, shrunk
+
+    if args.data is None:
+        raise UwDetectorError("int8 needs frames to calibrate on: name a data set with --data")
+    samples = load_dataset(args.data, "train").samples
+    spread = samples[:: max(len(samples) // CALIBRATION_FRAMES, 1)][:CALIBRATION_FRAMES]
+    return [shrunk(read_image(sample.path), args.input_size) for sample in spread]
