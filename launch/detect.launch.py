@@ -27,11 +27,15 @@ PARAMETERS = {
     "input_size": (None, "The long side of the network's input, in pixels."),
     "score_threshold": (None, "The lowest score reported."),
     "tracking": (None, "Give each animal an id that lasts from frame to frame."),
+    "position": (str, "The source of positions in metres: none, depth or range."),
+    "camera_tilt": (None, "Degrees below the horizon, for position:=range."),
     "use_sim_time": (bool, "Take the time from /clock."),
 }
 # The other arguments, with their defaults.
 WIRING = {
     "image_topic": ("/camera/image_raw", "The camera's topic, raw or compressed."),
+    "depth_topic": ("depth", "The aligned depth image, for position:=depth."),
+    "range_topic": ("range", "The altimeter's sensor_msgs/Range, for position:=range."),
     "namespace": ("", "The namespace of the node and its outputs."),
     "params_file": ("", f"A parameter file, or a preset: {', '.join(PRESETS)}."),
 }
@@ -63,7 +67,7 @@ def detector(context):
             name="uw_detector",
             namespace=given["namespace"],
             parameters=[*files, overrides] if overrides else files,
-            remappings=[("image", given["image_topic"])],
+            remappings=[(name, given[f"{name}_topic"]) for name in ("image", "depth", "range")],
             output="both",
             on_exit=after_exit,
         )

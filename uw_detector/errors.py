@@ -10,6 +10,8 @@ EXTRAS = {
     "openvino": "openvino",
     "matplotlib": "report",
     "jinja2": "report",
+    "shapely": "report",
+    "scipy": "tracking",
 }
 # Top-level module -> its package, where the names differ.
 PACKAGES = {"cv2": "opencv-python-headless", "yaml": "PyYAML", "rknnlite": "rknn-toolkit-lite2"}

@@ -100,7 +100,7 @@ def to_bgr(
         # Some drivers count the colour plane in the step, so that step x height is the size.
         if step * 2 == width * 3 and len(buffer) == step * height:
             step = width
-        planes = _rows(buffer, height * 3 // 2, width, step)
+        planes = padded_rows(buffer, height * 3 // 2, width, step)
         return np.asarray(cv2.cvtColor(planes, TWO_PLANES[name]), np.uint8)
     if name not in PACKINGS:
         raise UwDetectorError(
@@ -110,7 +110,7 @@ def to_bgr(
     packing = PACKINGS[name]
     if packing.channels == 2:
         _check_even(name, width)
-    pixels = _rows(buffer, height, width * packing.channels * packing.sample_bytes, step)
+    pixels = padded_rows(buffer, height, width * packing.channels * packing.sample_bytes, step)
     if packing.sample_bytes == 2:
         samples = np.ascontiguousarray(pixels).view(">u2" if is_bigendian else "<u2")
         pixels = samples.astype(np.uint16, copy=False)
@@ -127,7 +127,7 @@ def pixels_to_bgr(pixels: Array, conversion: int | None, depth: BitDepth | None)
     return np.asarray(pixels if conversion is None else cv2.cvtColor(pixels, conversion), np.uint8)
 
 
-def _rows(buffer: Array, count: int, length: int, step: int) -> Array:
+def padded_rows(buffer: Array, count: int, length: int, step: int) -> Array:
     """A view of `count` rows of `length` bytes, without their padding."""
     if step == 0 and len(buffer) == count * length:  # hand-written publishers leave it unset
         step = length

@@ -29,6 +29,7 @@ class Annotator:
         picture: Picture,
         found: Detections,
         class_names: Sequence[str],
+        track_ids: Sequence[str] | None,
         settings: Settings,
     ) -> None:
         wants_raw, wants_jpeg = (it.get_subscription_count() for it in (self._raw, self._jpeg))
@@ -42,7 +43,11 @@ class Annotator:
         rows, columns = scaled_shape(picture.height, picture.width, size / full_size)
         if image.shape[:2] != (rows, columns):
             image = np.asarray(cv2.resize(image, (columns, rows)), np.uint8)
-        image = draw(image, found.with_boxes(found.boxes * (size / full_size)), class_names)
+        labels = track_ids and [
+            f"{class_names[class_id]} #{track}"
+            for class_id, track in zip(found.class_ids, track_ids, strict=True)
+        ]
+        image = draw(image, found.with_boxes(found.boxes * (size / full_size)), class_names, labels)
         if wants_jpeg:
             self._jpeg.publish(jpeg_message(image, message.header, settings.jpeg_quality))
         if wants_raw:

@@ -16,6 +16,7 @@ from uw_detector.messages import detection_array, read_picture
 from uw_detector.ros import extras, qos
 from uw_detector.ros.annotation import Annotator
 from uw_detector.ros.diagnostics import ERROR, OK, WARN, Health
+from uw_detector.ros.scene import Scene
 from uw_detector.ros.source import ImageSource
 from uw_detector.ros.statistics import FrameStatistics, FrameTimes
 
@@ -37,6 +38,7 @@ class Camera:
         self._detections = outputs.add(vision.Detection2DArray, "detections")
         self._statistics = extras.Statistics and outputs.add(extras.Statistics, "statistics")
         self._annotator = Annotator(outputs)
+        self._scene = Scene(node, name, outputs)
         self._parts: list[vision.Detection2D] = []
         self._depth = BitDepth()
         self._frame_id = ""
@@ -45,7 +47,15 @@ class Camera:
 
     def open(self) -> None:
         self._last_arrival = monotonic()
+        self.follow()
+
+    def follow(self) -> None:
         self.source.follow(self._node.settings.reliability)
+        self._scene.follow(self.source.topic)
+
+    def close(self) -> None:
+        self.source.close()
+        self._scene.close()
 
     def health(self) -> Health:
         if monotonic() - self._last_arrival > self._node.settings.camera_timeout:
@@ -56,6 +66,8 @@ class Camera:
         for outcome, text in list(self._faults.items()):
             if self.statistics.recent(outcome):
                 return Health(WARN if working else ERROR, text)
+        if problem := self._scene.problem():
+            return Health(WARN, problem)
         return Health(OK, "Detecting" if working else "Waiting for a frame")
 
     def publish_statistics(self, values: dict[str, float]) -> None:
@@ -98,8 +110,9 @@ class Camera:
             found, stages = detector.timed(picture.image)
             found = picture.to_source(found)
             detected = monotonic()
+            found, ids = self._scene.track(message.header, arrival, picture, found, names)
             self._detections.publish(
-                detection_array(vision, message.header, found, names, pool=self._parts)
+                detection_array(vision, message.header, found, names, ids, self._parts)
             )
         except Exception as error:
             self._skip("failed", error)
@@ -107,8 +120,9 @@ class Camera:
         end = monotonic()
         times = FrameTimes(start - arrival, decoded - start, *stages, end - detected, end - arrival)
         self.statistics.count("processed", times)
+        self._scene.locate(message.header, arrival, picture, found, names, ids)
         try:
-            self._annotator.publish(message, picture, found, names, settings)
+            self._annotator.publish(message, picture, found, names, ids, settings)
         except Exception as error:
             self._node.log.warning("annotation", f"Cannot annotate a frame: {first_line(error)}")
 

@@ -21,6 +21,7 @@ from uw_detector.ros.log import ThrottledLog
 from uw_detector.ros.memory import release_unused
 from uw_detector.ros.model import ModelAnnouncer, load_detector
 from uw_detector.ros.parameters import Commit, Parameters
+from uw_detector.ros.scene import check_scene
 from uw_detector.ros.service import offer_detect_service
 from uw_detector.ros.settings import Settings
 from uw_detector.ros.worker import Worker
@@ -105,6 +106,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
             return response
 
     def _configure(self) -> None:
+        check_scene(self.settings)
         self._use(load_detector(self.settings))
         for name, topic in self.settings.camera_topics().items():
             self._outputs.append(qos.Outputs(self, name))
@@ -119,7 +121,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         worker, self.worker = self.worker, None
         unserved = worker.stop() if worker else []
         for camera in self.cameras:
-            camera.source.close()
+            camera.close()
             if camera in unserved:
                 camera.statistics.count("dropped")
 
@@ -130,6 +132,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
             self._outputs.pop().destroy()
 
     def _prepare(self, settings: Settings, reload: bool) -> Commit:
+        check_scene(settings)
         if self.detector is None or not (reload or settings.tuning() != self.settings.tuning()):
             return lambda: None
         detector = load_detector(settings) if reload else self.detector.tuned(**settings.tuning())
@@ -149,7 +152,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
             release_unused()
         cameras = self.cameras if self.worker else []
         for camera in cameras:
-            camera.source.follow(self.settings.reliability)
+            camera.follow()
         healths = [self._health(), *(camera.health() for camera in cameras)]
         if not self._diagnostics.due(healths):
             return

@@ -20,6 +20,8 @@ from uw_detector.errors import UwDetectorError, first_line
 from uw_detector.ros.background import in_background
 from uw_detector.ros.settings import DECLARATIONS, Declaration, Settings
 
+# Parameters that a file may give as a YAML mapping.
+MAPPINGS = ("class_thresholds", "cameras", "camera_tilts", "range_offsets")
 Commit = Callable[[], None]
 # Given new settings and whether they ask for a model to be loaded, does all that can fail.
 Prepare = Callable[[Settings, bool], Commit]
@@ -98,7 +100,7 @@ def _start_values(node: Node) -> dict[str, Any]:
         if name in DECLARATIONS:
             if parameter.value is not None:  # which is how an empty YAML list arrives
                 values[name] = parameter.value
-        elif group in ("class_thresholds", "cameras"):  # written as a YAML mapping
+        elif group in MAPPINGS:
             mappings.setdefault(group, []).append(f"{member}={parameter.value}")
         elif not node.has_parameter(name):
             for meant in get_close_matches(name, DECLARATIONS, n=1):

@@ -32,12 +32,13 @@ def no_events() -> SubscriptionEventCallbacks:
 
 
 class Outputs:
-    """Publishers under one prefix, which are destroyed together."""
+    """Publishers and services under one prefix, which are destroyed together."""
 
     def __init__(self, node: Node, prefix: str = "") -> None:
         self._node = node
         self._prefix = f"{prefix}/" if prefix else ""
         self._publishers: list[Publisher] = []
+        self._services: list[Any] = []
 
     def add(self, message_type: Any, topic: str, profile: QoSProfile = RESULTS) -> Publisher:
         # The executor would go through each publisher's event handlers on every frame.
@@ -48,6 +49,11 @@ class Outputs:
         self._publishers.append(publisher)
         return publisher
 
+    def serve(self, service_type: Any, name: str, answer: Any) -> None:
+        self._services.append(self._node.create_service(service_type, self._prefix + name, answer))
+
     def destroy(self) -> None:
+        while self._services:
+            self._node.destroy_service(self._services.pop())
         while self._publishers:
             self._node.destroy_publisher(self._publishers.pop())

@@ -14,6 +14,8 @@ from uw_detector.errors import UwDetectorError
 T = TypeVar("T")
 MODELS_OWN = -1.0
 RELIABLE, BEST_EFFORT = "reliable", "best_effort"
+NO_POSITION, DEPTH, RANGE = "none", "depth", "range"
+NOT_GIVEN = -1.0
 TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -93,6 +95,35 @@ class Settings:
         0, "The annotated image's longest side, in pixels. 0 keeps the camera's size.", 0, 16384
     )
     jpeg_quality: int = _parameter(70, "The annotated JPEG's quality.", 1, 100)
+    tracking: bool = _parameter(False, "Give each animal an id that lasts, and count them.")
+    track_memory: float = _parameter(
+        options.TRACK_MEMORY, "Seconds that a track outlives its last detection.", 0.1, 60.0
+    )
+    position: str = _parameter(
+        NO_POSITION,
+        "Where positions in metres come from: a depth image, or an altimeter's range.",
+        choices=(NO_POSITION, DEPTH, RANGE),
+    )
+    camera_tilt: float = _parameter(
+        NOT_GIVEN, "Degrees below the horizon, which range needs. -1 is not given.", -1.0, 90.0
+    )
+    camera_tilts: str = _parameter("", "camera_tilt for single cameras, such as front=30, down=90.")
+    range_offset: float = _parameter(
+        0.0, "The camera's height above the altimeter, in metres.", -10.0, 10.0
+    )
+    range_offsets: str = _parameter("", "range_offset for single cameras, such as front=0.15.")
+    range_timeout: float = _parameter(
+        options.RANGE_TIMEOUT, "The most seconds between a frame and its range.", 0.0, 10.0
+    )
+    depth_timeout: float = _parameter(
+        0.1, "The most seconds between a frame and its depth image.", 0.0, 10.0
+    )
+    range_error: float = _parameter(
+        options.RANGE_ERROR, "A range's or depth's standard deviation, as a share of it.", 0.0, 1.0
+    )
+    tilt_error: float = _parameter(
+        options.TILT_ERROR, "The standard deviation of pitch and roll, in degrees.", 0.0, 45.0
+    )
     autostart: bool = _parameter(
         True, "Configure and activate at start-up, and exit if that fails.", read_only=True
     )
@@ -104,7 +135,8 @@ class Settings:
         if MODELS_OWN < settings.score_threshold < 0:
             raise UwDetectorError("score_threshold must be from 0 to 1, or -1 for the model's own")
         settings.tuning()
-        settings.camera_topics()
+        for camera in settings.camera_topics():
+            settings.mounting(camera)
         return settings
 
     def loading(self) -> dict[str, Any]:
@@ -126,6 +158,25 @@ class Settings:
             "class_thresholds": thresholds,
             "classes": _items(self.classes),
         }
+
+    def mounting(self, camera: str) -> tuple[float, float]:
+        """A camera's tilt, and its height above the altimeter."""
+        tilt = self._of_camera("camera_tilt", camera)
+        if tilt < 0 and self.position == RANGE:
+            raise UwDetectorError(
+                "position:=range needs camera_tilt, from 0 (level) to 90 (straight down)"
+            )
+        return tilt, self._of_camera("range_offset", camera)
+
+    def _of_camera(self, name: str, camera: str) -> float:
+        text = getattr(self, f"{name}s")
+        try:
+            values = {key: _checked(name, float(value)) for key, value in _pairs(text)}
+        except ValueError:
+            raise UwDetectorError(f"{name}s must read like 'front=0.5', not {text!r}") from None
+        if unknown := values.keys() - self.camera_topics().keys():
+            raise UwDetectorError(f"{name}s names {min(unknown)!r}, which is not in cameras")
+        return float(values.get(camera, getattr(self, name)))
 
     def camera_topics(self) -> dict[str, str]:
         """Each camera's image topic, by its name. A sole camera has the empty name."""

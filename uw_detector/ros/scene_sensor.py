@@ -1,0 +1,79 @@
+"""The newest messages of a sensor that accompanies a camera."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable
+from time import monotonic
+from typing import Any, NamedTuple
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import ReliabilityPolicy
+from rclpy.subscription import Subscription
+
+from uw_detector.messages import NANOSECONDS, read_stamp
+from uw_detector.ros import qos
+
+
+class Moment(NamedTuple):
+    stamp: int  # nanoseconds; zero where the sender leaves it unset
+    arrival: float  # seconds, by the steady clock
+
+    def after(self, other: Moment) -> float:
+        """Seconds, by the stamps if both have one."""
+        if self.stamp and other.stamp:
+            return (self.stamp - other.stamp) / NANOSECONDS
+        return self.arrival - other.arrival
+
+
+class Sensor:
+    def __init__(
+        self,
+        node: Node,
+        message_type: Any,
+        topic: str,
+        kept: int,
+        on_message: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._node, self._type, self._on_message = node, message_type, on_message
+        self.topic: str = node.resolve_topic_name(topic)
+        self._messages: deque[tuple[Moment, Any]] = deque(maxlen=kept)
+        self._subscription: Subscription | None = None
+        self._reliable = False
+
+    def follow(self) -> None:
+        """Subscribes, and is reliable while all the publishers are."""
+        publishers = self._node.get_publishers_info_by_topic(self.topic)
+        reliable = {it.qos_profile.reliability for it in publishers} == {ReliabilityPolicy.RELIABLE}
+        if self._subscription is None or reliable != self._reliable:
+            self.close()
+            self._reliable = reliable
+            self._subscription = self._node.create_subscription(
+                self._type,
+                self.topic,
+                self._receive,
+                qos.frames(reliable),
+                callback_group=ReentrantCallbackGroup(),
+                event_callbacks=qos.no_events(),
+            )
+
+    def close(self) -> None:
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None
+
+    def nearest(self, moment: Moment) -> tuple[float, Any]:
+        """The message nearest in time, and by how many seconds it is the later. None if none."""
+        offsets = [
+            (when.after(moment), message) for when, message in reversed(self._messages.copy())
+        ]
+        return min(offsets, key=lambda it: abs(it[0]), default=(-math.inf, None))
+
+    def newest(self) -> tuple[Moment, Any] | None:
+        return self._messages[-1] if self._messages else None
+
+    def _receive(self, message: Any) -> None:
+        self._messages.append((Moment(read_stamp(message.header), monotonic()), message))
+        self._on_message()

@@ -1,0 +1,75 @@
+"""A camera's track ids, its running counts, and the service that resets them."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from std_msgs.msg import Header
+
+from uw_detector.detections import Detections
+from uw_detector.imaging.compressed import Picture
+from uw_detector.messages import NANOSECONDS, read_stamp
+from uw_detector.ros import extras, qos
+from uw_detector.scene.census import Census
+from uw_detector.scene.tracking import Tracker
+
+if TYPE_CHECKING:
+    from uw_detector.ros.node import DetectorNode
+
+
+class Tracks:
+    def __init__(self, node: DetectorNode, outputs: qos.Outputs) -> None:
+        self._node = node
+        self._tracker, self._census = Tracker(), Census()
+        self._lock = threading.Lock()  # the worker counts, and the executor resets
+        self._header, self._since = Header(), node.get_clock().now().to_msg()
+        self._class_names: Sequence[str] = node.detector.class_names if node.detector else ()
+        self._published: Counter[str] = Counter()
+        self._counts = extras.Counts and outputs.add(extras.Counts, "counts", qos.LATCHED)
+        if self._counts:
+            outputs.serve(extras.ResetCounts, "reset_counts", self._reset)
+            self._publish()
+
+    def update(
+        self,
+        header: Header,
+        arrival: float,
+        picture: Picture,
+        found: Detections,
+        class_names: Sequence[str],
+    ) -> tuple[Detections, list[str]]:
+        # Some cameras leave the stamp at zero, and their tracks must age all the same.
+        stamp = read_stamp(header) or round(arrival * NANOSECONDS)
+        self._tracker.memory = self._node.settings.track_memory
+        tracked = self._tracker.update(picture.image, found, stamp, (picture.width, picture.height))
+        if self._counts:
+            with self._lock:
+                self._header, self._class_names = header, class_names
+                self._census.add(tracked, class_names)
+                if self._census.counts() != self._published:
+                    self._publish()
+        return tracked.found, [str(track) for track in tracked.ids.tolist()]
+
+    def _reset(self, request: Any, response: Any) -> Any:
+        with self._lock:
+            response.counts = self._message()
+            self._census.reset()
+            self._since = self._node.get_clock().now().to_msg()
+            self._publish()
+        return response
+
+    def _publish(self) -> None:
+        self._published = self._census.counts()
+        self._counts.publish(self._message())
+
+    def _message(self) -> Any:
+        counts = dict.fromkeys(self._class_names, 0) | self._census.counts()
+        return extras.Counts(
+            header=self._header,
+            since=self._since,
+            class_names=list(counts),
+            counts=list(counts.values()),
+        )

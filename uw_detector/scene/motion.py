@@ -1,0 +1,139 @@
+"""How the seabed moved in the picture from one frame to the next."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from uw_detector.arrays import Array, Image
+
+# Lengths are in pixels of the thumbnail, on which all the work is done.
+THUMBNAIL = 160
+CORNERS, CORNER_SPACING = 48, 9
+PATCH = (9, 9)
+TOLERANCE = 0.8
+MIN_SIMILARITY = 0.6  # between a patch and the place that it is said to have moved to
+MIN_CORNERS, CORNERS_FOR_PERSPECTIVE = 3, 14
+MIN_SHARE = 0.3  # of the corners that stayed in view
+MAX_ZOOM = 1.5
+SETTLED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
+
+
+class View(NamedTuple):
+    """What is kept of a frame: its texture, without the lighting, which moves with the camera."""
+
+    texture: Array
+    spectrum: Array
+    corners: Array  # N x 2
+    from_frame: Array  # 3 x 3
+
+
+def view_of(image: Image, size: tuple[int, int]) -> View:
+    """`size` is the width and height that motion is measured in. `image` may be smaller."""
+    width, height = (cv2.getOptimalDFTSize(max(16, THUMBNAIL * it // max(size))) for it in size)
+    # Averaging every pixel of a large frame would take longer than all the rest.
+    sampled = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
+    grey = cv2.pyrDown(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY).astype(np.float32))
+    light = cv2.blur(grey, (11, 11))
+    detail = (grey - light) / (light + 16)
+    # Saturating keeps a burnt-in caption or a lit speck from outweighing the seabed.
+    detail /= np.abs(detail) + 2 * float(np.abs(detail).mean()) + 1e-3
+    texture = cv2.convertScaleAbs(detail, alpha=127, beta=128)
+    corners = cv2.goodFeaturesToTrack(texture, CORNERS, 0.02, CORNER_SPACING)
+    x, y = width / size[0], height / size[1]
+    return View(
+        texture,
+        cv2.dft(detail * _window(width, height), flags=cv2.DFT_COMPLEX_OUTPUT),
+        np.zeros((0, 2), np.float32) if corners is None else corners.reshape(-1, 2),
+        np.array([[x, 0, -0.25], [0, y, -0.25], [0, 0, 1]]),
+    )
+
+
+def motion_between(before: View, after: View) -> Array | None:
+    """The homography from one frame's pixels to the other's. None if they share no seabed."""
+    if min(len(before.corners), len(after.corners)) < MIN_CORNERS:
+        return None
+    for shift in _likely_shifts(before, after):
+        motion = _fit(before, after, shift)
+        if motion is not None:
+            return np.asarray(np.linalg.inv(after.from_frame) @ motion @ before.from_frame)
+    return None
+
+
+def moved(points: Array, motion: Array) -> Array:
+    """Points (... x 2) after a homography. Those that pass behind the camera become NaN."""
+    mapped = points @ motion[:, :2].T + motion[:, 2]
+    return np.asarray(mapped[..., :2] / np.where(mapped[..., 2:] > 1e-6, mapped[..., 2:], np.nan))
+
+
+@lru_cache(8)
+def _window(width: int, height: int) -> Array:
+    return np.sqrt(np.outer(np.hanning(height), np.hanning(width))).astype(np.float32)
+
+
+def _likely_shifts(before: View, after: View) -> list[Array]:
+    """The two best peaks of the correlation. A jerk is too far for optical flow to find alone."""
+    product = cv2.mulSpectrums(after.spectrum, before.spectrum, 0, conjB=True)
+    surface = np.fft.fftshift(cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT))
+    middle, shifts = np.array(surface.shape[::-1]) // 2, []
+    for _ in range(2):
+        peak = cv2.minMaxLoc(surface)[3]
+        shifts.append((peak - middle).astype(np.float32))
+        cv2.circle(surface, peak, 5, (0,), cv2.FILLED)
+    return shifts
+
+
+def _fit(before: View, after: View, shift: Array) -> Array | None:
+    limits = np.array(after.texture.shape[::-1]) - 1
+    expected = before.corners + shift
+    starts = before.corners[((expected >= 0) & (expected <= limits)).all(axis=1)]
+    if len(starts) < MIN_CORNERS:
+        return None
+    ends, followed, _ = cv2.calcOpticalFlowPyrLK(
+        before.texture,
+        after.texture,
+        starts,
+        starts + shift,
+        winSize=PATCH,
+        maxLevel=1,
+        criteria=SETTLED,
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+    )
+    alike = _similarity(_patches(before, starts), _patches(after, ends)) > MIN_SIMILARITY
+    needed = max(MIN_CORNERS, MIN_SHARE * len(starts))
+    good = followed.ravel().astype(bool) & alike
+    starts, ends = starts[good], ends[good]
+    if len(starts) < needed:
+        return None
+    if len(starts) >= CORNERS_FOR_PERSPECTIVE:
+        motion, agreeing = cv2.findHomography(starts, ends, cv2.RANSAC, TOLERANCE, maxIters=40)
+    else:
+        motion, agreeing = cv2.estimateAffinePartial2D(
+            starts, ends, ransacReprojThreshold=TOLERANCE, maxIters=40
+        )
+    if motion is None or agreeing.sum() < needed:
+        return None
+    motion = np.vstack([motion, (0, 0, 1)])[:3]
+    return motion if MAX_ZOOM**-2 < np.linalg.det(motion) < MAX_ZOOM**2 else None
+
+
+_OFFSETS = np.mgrid[-4:5, -4:5].reshape(2, -1).T.astype(np.float32)
+
+
+def _patches(view: View, points: Array) -> Array:
+    places = points[:, None] + _OFFSETS
+    rows = cv2.remap(
+        view.texture,
+        places[..., 0],
+        places[..., 1],
+        cv2.INTER_LINEAR,
+        borderMode=cv2.BORDER_REPLICATE,
+    ).astype(np.float32)
+    return np.asarray(rows - rows.mean(axis=1, keepdims=True))
+
+
+def _similarity(a: Array, b: Array) -> Array:
+    return np.asarray((a * b).sum(1) / np.sqrt((a * a).sum(1) * (b * b).sum(1) + 1e-6))
