@@ -16,7 +16,7 @@ from uw_detector.backends.cores import default_threads
 from uw_detector.backends.onnx_runtime import OnnxBackend
 from uw_detector.backends.rockchip import RknnBackend
 from uw_detector.backends.rockchip_export import converted, wide_shape
-from uw_detector.cli.export import _calibration_frames
+from uw_detector.cli.export import calibration_frames
 from uw_detector.evaluation.footage import Footage
 from uw_detector.evaluation.runs import run_offline
 from uw_detector.evaluation.summary import comparison_table
@@ -49,7 +49,7 @@ def main() -> None:
     results = [run_offline(Detector.from_backend(original, "float"), footage)]
     with TemporaryDirectory() as folder:
         out = Path(folder) / f"model{catalog.RKNN}"
-        with converted(source, out, _calibration_frames(args), shape) as toolkit:
+        with converted(source, out, calibration_frames(args), shape) as toolkit:
             detector = Detector.from_backend(Simulated(out, toolkit), "simulated NPU")
             results.append(run_offline(detector, footage))
     print(f"{args.model} at {shape[1]}x{shape[0]}, {footage}\n{comparison_table(results)}")

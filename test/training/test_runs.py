@@ -5,12 +5,14 @@ import sys
 import time
 from pathlib import Path
 
+import onnx
 import pytest
 import torch
 
 from uw_detector import Detector
 from uw_detector.cli import main
 from uw_detector.datasets import load_dataset
+from uw_detector.evaluation.metrics import score
 from uw_detector.imaging.files import read_image
 from uw_detector.nets.architectures import build_network
 from uw_detector.nets.weights import load_weights, read_tensors
@@ -51,6 +53,21 @@ def test_a_run_learns_and_leaves_a_model_ready_to_use(trained, shapes):
     sample = load_dataset(shapes, "val").samples[0]
     assert detector.class_names == ("crab", "urchin")
     assert set(detector(read_image(sample.path)).class_ids) == set(sample.truth.class_ids)
+
+
+def test_int8_is_as_good_and_cannot_saturate(trained, shapes):
+    arguments = ["--precision", "int8", "--data", str(shapes), "--input-size", "128"]
+    assert main(["export", str(trained / "model.safetensors"), *arguments]) == 0
+    val, ap50 = load_dataset(shapes, "val"), {}
+    for name in ("model.onnx", "model.int8.onnx"):
+        detector = Detector(trained / name, input_size=128, score_threshold=0.01)
+        found = [detector(read_image(sample.path)) for sample in val.samples]
+        scores = score([sample.labels for sample in val.samples], found, val.class_names)
+        ap50[detector.backend.precision] = scores.ap50
+    assert ap50["int8"] == pytest.approx(ap50["fp32"], abs=0.03)
+    constants = map(onnx.numpy_helper.to_array, onnx.load(trained / name).graph.initializer)
+    largest = max(abs(array.astype(int)).max() for array in constants if array.dtype == "int8")
+    assert 2 * 255 * largest < 2**15
 
 
 def test_a_killed_run_resumes_exactly(shapes, tmp_path):

@@ -61,7 +61,7 @@ def _to_onnx(args: argparse.Namespace, source: Path, out: Path) -> None:
     if info.head not in network.head_names:
         raise UwDetectorError(f"{info.architecture} has no {info.head} head")
     if args.precision == "int8":
-        export_int8(network, info, out, _calibration_frames(args), args.input_size)
+        export_int8(network, info, out, calibration_frames(args), args.input_size)
         print("int8 can cost accuracy: compare it with the float model, using `evaluate`")
     else:
         print(f"The outputs differ from PyTorch's by {export_onnx(network, info, out):.2%}")
@@ -72,10 +72,10 @@ def _to_rknn(args: argparse.Namespace, source: Path, out: Path) -> None:
         raise UwDetectorError("RKNN is always int8, and keeps the head of the ONNX file")
     from uw_detector.backends.rockchip_export import export_rknn, wide_shape
 
-    export_rknn(source, out, _calibration_frames(args), wide_shape(args.input_size))
+    export_rknn(source, out, calibration_frames(args), wide_shape(args.input_size))
 
 
-def _calibration_frames(args: argparse.Namespace) -> list[Image]:
+def calibration_frames(args: argparse.Namespace) -> list[Image]:
     from uw_detector.datasets import load_dataset
     from uw_detector.imaging.files import read_image, shrunk
 

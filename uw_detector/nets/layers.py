@@ -59,8 +59,8 @@ class Conv(Layer):
         self.activation = activation()
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.activation(self.norm(self.conv(x)))
-        return x
+        result: Tensor = self.activation(self.norm(self.conv(x)))
+        return result
 
     def fold(self) -> None:
         if isinstance(self.norm, nn.BatchNorm2d):
@@ -98,8 +98,8 @@ class Residual(Layer):
         self.body = nn.Sequential(*layers)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x + self.body(x)
-        return x
+        change: Tensor = self.body(x)
+        return x + change
 
 
 class PerLevel(nn.ModuleList):

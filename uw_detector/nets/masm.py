@@ -30,8 +30,8 @@ class MASM(Layer):
         x = x * (self.channel_gate(spatial_mean(x)) + self.channel_gate(peak)).sigmoid()
         local = self.local(x)
         spatial = self.mix(sum((strip(local) for strip in self.strips), local))
-        x = x * self.pixel_gate(x).sigmoid() * spatial
-        return x
+        result: Tensor = x * self.pixel_gate(x).sigmoid() * spatial
+        return result
 
 
 def masm_bottleneck(channels: int) -> nn.Module:

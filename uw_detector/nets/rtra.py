@@ -64,8 +64,8 @@ class RTRA(Layer):
         )
         mask = ((1 - real[0]) * MASKED).index_select(0, routes.flatten()).reshape(count, 1, 1, -1)
         attended = functional.scaled_dot_product_attention(query, key, value, mask)
-        x = x + _from_regions(attended.transpose(1, 2), x) + self.context(values)
-        return x
+        context: Tensor = self.context(values)
+        return x + _from_regions(attended.transpose(1, 2), x) + context
 
     @staticmethod
     def _route(query: Tensor, key: Tensor, real: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from uw_detector.arrays import Image
+from uw_detector.arrays import Array, Image
 from uw_detector.datasets import Sample
 from uw_detector.detections import Detections
 from uw_detector.imaging.files import read_image
@@ -58,7 +58,7 @@ class FrameBank:
             self.pixels = torch.from_numpy(np.memmap(file, np.uint8, "r+")).reshape(-1, 3)
         if device.type == "cuda" and self.pixels.numel() < torch.cuda.mem_get_info(device)[0] / 2:
             self.pixels = self.pixels.to(device)
-        self.sizes = np.array(sizes)  # frames x (width, height)
+        self.sizes: Array = np.array(sizes)  # frames x (width, height)
         areas = self.sizes.prod(axis=1)
         self.first_pixel = areas.cumsum() - areas
         self.label_counts = np.array([len(truth) for truth in labels])

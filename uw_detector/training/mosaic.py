@@ -76,7 +76,8 @@ class MosaicPlanner:
         cut = whole.clip(start, end)
         sides, whole_sides = cut[:, 1] - cut[:, 0], whole[:, 1] - whole[:, 0]
         kept = (sides.min(1) >= MIN_SIDE) & (sides.prod(1) >= MIN_VISIBLE * whole_sides.prod(1))
-        return np.column_stack([tile // TILES, bank.class_ids[rows], cut.reshape(-1, 4)])[kept]
+        table = np.column_stack([tile // TILES, bank.class_ids[rows], cut.reshape(-1, 4)])
+        return table.compress(kept, axis=0)
 
     def tables(self, plan: Plan) -> tuple[Array, Array, Array]:
         """The plan as `draw_mosaics` takes it."""

@@ -9,14 +9,14 @@ from pathlib import Path
 from uw_detector import options
 from uw_detector.detector import check_input_size
 from uw_detector.errors import UwDetectorError
-from uw_detector.training.recipes import Recipe
+from uw_detector.training.recipes import RECIPES, Recipe
 
 
 @dataclass(frozen=True)
 class Settings:
     data: Path
     architecture: str | None = None  # by default that of `init`, or else the default model's
-    recipe: Recipe = Recipe()
+    recipe: Recipe = RECIPES["default"]
     minutes: float | None = None  # the run ends here or after its epochs, whichever is first
     input_size: int = options.DEFAULT_INPUT_SIZE
     init: str | None = None  # a model whose layers to start from

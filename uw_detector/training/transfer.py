@@ -20,7 +20,7 @@ def copy_layers(
     for path, layer in target.named_modules():
         if not (own := dict(layer.named_parameters(recurse=False))):
             continue
-        own |= dict(layer.named_buffers(recurse=False))  # type: ignore[arg-type]
+        own |= dict(layer.named_buffers(recurse=False))
         pairs = [(tensor.data, learned.get(f"{path}.{name}")) for name, tensor in own.items()]
         is_classifier = re.fullmatch(r"heads\.\d\.classes\.\d\.\d", path)
         skip = 1 if is_classifier else 0

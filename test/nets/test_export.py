@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import onnx
+import pytest
+from agreement import assert_same_boxes
+
+from uw_detector import Detector, UwDetectorError
+from uw_detector.catalog import SHIPPED_FOLDER, shipped_models
+from uw_detector.cli import main
+from uw_detector.model_info import ModelInfo
+from uw_detector.nets import export
+from uw_detector.nets.weights import load_weights
+
+
+def info_of(path):
+    return ModelInfo.from_metadata(
+        {entry.key: entry.value for entry in onnx.load(path).metadata_props}
+    )
+
+
+def test_the_shipped_models_fit_in_40_mb():
+    assert sum(path.stat().st_size for path in SHIPPED_FOLDER.iterdir()) < 40e6
+
+
+@pytest.mark.parametrize("backend", ["torch", "openvino"])
+@pytest.mark.parametrize("model", shipped_models())
+def test_backends_agree_to_a_pixel(model, backend, data):
+    if backend == "openvino":
+        pytest.importorskip("uw_detector.backends.open_vino", exc_type=ModuleNotFoundError)
+    first, second = (
+        Detector(model, backend=name, device="cpu", precision="fp32") for name in (backend, "onnx")
+    )
+    assert first.backend.signature.metadata == second.backend.signature.metadata
+    assert_same_boxes(first, second, data)
+
+
+def test_export_writes_the_chosen_head_and_replaces_nothing(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["export", "bse", "--head", "one-to-one"]) == 0
+    shipped = info_of(SHIPPED_FOLDER / "bse.onnx")
+    assert info_of(tmp_path / "bse.onnx") == replace(shipped, head="one-to-one")
+    assert (tmp_path / "bse.onnx").stat().st_size < 2.3 * 2_078_456  # one head, in half precision
+    assert main(["export", "bse"]) == 1
+    assert "already exists" in capsys.readouterr().err
+    assert info_of(tmp_path / "bse.onnx").head == "one-to-one"
+
+
+def test_an_export_that_differs_from_torch_is_not_written(tmp_path, monkeypatch):
+    network, info = load_weights(SHIPPED_FOLDER / "bse.safetensors")
+    wrong = export.trace(network, replace(info, head="one-to-one"))
+    monkeypatch.setattr(export, "trace", lambda *_: wrong)
+    with pytest.raises(UwDetectorError, match="differs from PyTorch"):
+        export.export_onnx(network, replace(info, head="one-to-many"), tmp_path / "model.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["bse", "--precision", "int8"], "name a data set with --data"),
+        (["bse", "--precision", "int8", "--out", "small.onnx"], "must end in .int8.onnx"),
+        ([str(SHIPPED_FOLDER / "bse.onnx")], "needs the model's .safetensors file"),
+    ],
+)
+def test_a_bad_export_gets_one_line(arguments, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["export", *arguments]) == 1
+    assert message in capsys.readouterr().err
