@@ -1,7 +1,7 @@
 """A long run of the node, with broken frames mixed in and cameras killed and restarted.
 
 It passes if the node never stops answering, answers no broken frame, exits cleanly, and keeps
-its memory within 5% of what it was after the first fifth of the run.
+its private memory within 5% of what it was after the first fifth of the run.
 """
 
 from __future__ import annotations
@@ -31,6 +31,7 @@ from uw_detector.ros.images import image_message, jpeg_message
 
 CAMERAS = ("raw", "jpeg")
 BROKEN = "broken"
+MEMORY = {"private": "RssAnon", "shared": "RssShmem", "files": "RssFile", "resident": "VmRSS"}
 WARM_UP, TOLERANCE, PATIENCE = 0.2, 0.05, 60
 
 
@@ -124,20 +125,29 @@ def soak(args: argparse.Namespace, picture: Any) -> list[str]:
                     done = total("processed", "bad")
                     bar.update(done - bar.n)
                     if done >= WARM_UP * args.frames:
-                        samples.append(memory(node.pid))
+                        samples.append([memory(node.pid, kind) for kind in MEMORY.values()])
             finally:
                 kill(camera)
     probe.node.destroy_node()
     rclpy.shutdown()
-    drift = np.abs(np.array(samples) / samples[0] - 1).max()
     print(
         f"{done} frames in {monotonic() - begin:.0f} s, {total('bad')} of them broken, "
         f"with {args.restarts} camera restarts; {total('dropped')} more were dropped for newer ones"
-        f"\nMemory after warm-up: {samples[0]:.1f} MB at first, {samples[-1]:.1f} MB at last, "
-        f"from {min(samples):.1f} to {max(samples):.1f} MB, so within {drift:.1%}"
     )
+    used = dict(zip(MEMORY, np.transpose(samples), strict=True))
+    drift = {name: np.abs(sizes / sizes[0] - 1).max() for name, sizes in used.items()}
+    for name, sizes in used.items():
+        print(
+            f"Memory after warm-up, {name}: {sizes[0]:.1f} MB at first, {sizes[-1]:.1f} at last, "
+            f"from {sizes.min():.1f} to {sizes.max():.1f}, so within {drift[name]:.1%}"
+        )
+    # Resident memory includes the camera's segment, of which a backlog touches up to 32 MB.
+    # That comes and goes with the camera, but a leak would raise the floor.
+    tenth = max(1, len(samples) // 10)
+    growth = used["resident"][-tenth:].min() / used["resident"][:tenth].min() - 1
     checks = {
-        f"memory moved by more than {TOLERANCE:.0%}": drift > TOLERANCE,
+        f"private memory moved by more than {TOLERANCE:.0%}": drift["private"] > TOLERANCE,
+        f"resident memory grew by more than {TOLERANCE:.0%}": growth > TOLERANCE,
         "a broken frame was answered": answers[BROKEN],
         "the detector failed on a frame": total("failed"),
         "the node did not exit cleanly": node.returncode,
