@@ -141,8 +141,8 @@ def soak(args: argparse.Namespace, picture: Any) -> list[str]:
             f"Memory after warm-up, {name}: {sizes[0]:.1f} MB at first, {sizes[-1]:.1f} at last, "
             f"from {sizes.min():.1f} to {sizes.max():.1f}, so within {drift[name]:.1%}"
         )
-    # Resident memory includes the camera's segment, of which a backlog touches up to 32 MB.
-    # That comes and goes with the camera, but a leak would raise the floor.
+    # Resident memory includes libraries, which the kernel may page out, and the camera's segment.
+    # Those come and go, but a leak would raise the floor.
     tenth = max(1, len(samples) // 10)
     growth = used["resident"][-tenth:].min() / used["resident"][:tenth].min() - 1
     checks = {
