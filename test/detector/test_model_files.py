@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import cv2
+import numpy as np
 import onnx
 import pytest
 
@@ -47,7 +49,7 @@ def test_a_model_that_cannot_be_found(model, message):
 @pytest.mark.parametrize("length", [0, 100_000])
 def test_a_damaged_model_gets_one_line(name, backend, length, tmp_path, capfd):
     (tmp_path / name).write_bytes((SHIPPED_FOLDER / name).read_bytes()[:length])
-    (tmp_path / "frame.ppm").write_bytes(b"P6 2 2 255\n" + bytes(12))
+    cv2.imwrite(str(tmp_path / "frame.png"), np.zeros((2, 2, 3), np.uint8))
     arguments = ["--model", str(tmp_path / name), "--backend", backend]
     assert main(["detect", str(tmp_path), *arguments]) == 1
     (line,) = capfd.readouterr().err.splitlines()
