@@ -33,6 +33,7 @@ import rendered_seabed as rendered
 from sweeps import PERIOD, Identities, sweep
 
 FRAMES_PER_SWEEP = 10
+SHAPES = {"disc": 0.08, "flat urchin": 0.08, "ball urchin": 0.05}  # radii, in metres
 
 
 class Peer:
@@ -122,25 +123,27 @@ def times(args: argparse.Namespace) -> None:
 
 def geometry(args: argparse.Namespace) -> None:
     lenses = rendered.UNDISTORTED, rendered.PLUMB_BOB, rendered.RATIONAL, rendered.FISHEYE
-    errors: dict[str, list[tuple[float, float, float]]] = {}
+    errors: dict[str, list[tuple[float, float]]] = {}
     for model, (height, tilt) in product(lenses, [(1.0, 90), (0.9, 60), (0.7, 40)]):
         scene = rendered.Rendering(height, tilt, model)
         lens, down = Lens.from_camera_info(scene.info), position.downward(tilt)
-        for step in [(0, 0), (0.2, 0.45), (-0.2, -0.4)]:
-            disc, ball = scene.ahead(step), scene.ahead(step) + np.array([0, 0, 0.04])
-            flat, tall = np.array([scene.box(disc, 0.08)]), np.array([scene.box(ball, 0.04, True)])
-            depth = position.DepthImage(scene.depth, 1.0)
-            for name, centre, size, placed in (
-                ("disc by range", disc, 0.16, position.place_by_range(flat, lens, height, down)),
-                ("disc by depth", disc, 0.16, position.place_by_depth(flat, lens, depth)),
-                ("ball by range", ball, 0.08, position.place_by_range(tall, lens, height, down)),
+        for step, (shape, radius) in product([(0, 0), (0.2, 0.45), (-0.2, -0.4)], SHAPES.items()):
+            ball, rounded = shape == "ball urchin", "urchin" in shape
+            centre = scene.ahead(step) + np.array([0, 0, radius * ball])
+            boxes, truth = np.array([scene.box(centre, radius, ball)]), scene.to_camera(centre)
+            metres = scene.depth_with_ball(centre, radius) if ball else scene.depth
+            depth = position.DepthImage(metres, 1.0)
+            for source, placed in (
+                ("range", position.place_by_range(boxes, lens, height, down, rounded=rounded)),
+                ("depth", position.place_by_depth(boxes, lens, depth, rounded=rounded)),
             ):
-                truth = scene.to_camera(centre)
                 off = np.linalg.norm(placed.centres[0] - truth) / np.linalg.norm(truth)
-                errors.setdefault(name, []).append((off, *np.abs(placed.sizes[0] / size - 1)))
+                sizes = np.abs(placed.sizes[0] / (2 * radius) - 1)
+                errors.setdefault(f"{shape} by {source}", []).append((off, sizes.max()))
     for name, rows in errors.items():
-        worst = "position {:.1%}, width {:.1%}, length {:.1%}".format(*np.max(rows, axis=0))
-        print(f"{name}, worst of {len(rows)}: {worst}")
+        summary = np.percentile(rows, (50, 100), axis=0).T.ravel()
+        text = "position {:.1%} (worst {:.1%}), size {:.1%} (worst {:.1%})".format(*summary)
+        print(f"{name}, median of {len(rows)}: {text}")
 
 
 def main() -> None:

@@ -72,14 +72,24 @@ class Rendering:
         return [left + 0.5, top + 0.5, left + width - 0.5, top + height - 0.5]
 
     @cached_property
-    def depth(self):
-        """Metres along the optical axis to the seabed, at half resolution."""
+    def rays(self):
         x, y = np.meshgrid(*(np.arange(0.5, side, 2) for side in self.size))
         module = cv2.fisheye if self.lens is FISHEYE else cv2
         pixels = np.dstack([x, y]).reshape(-1, 1, 2)
         rays = module.undistortPoints(pixels, self.info.k.reshape(3, 3), self.info.d)
+        return np.dstack([rays.reshape(*x.shape, 2), np.ones(x.shape)])
+
+    def depth_with_ball(self, centre, radius):
+        centre, lengths = self.to_camera(centre), (self.rays**2).sum(axis=2)
+        nearest = self.rays @ centre / lengths
+        inside = nearest**2 - (centre @ centre - radius**2) / lengths
+        return np.where(inside > 0, nearest - np.sqrt(np.abs(inside)), self.depth)
+
+    @cached_property
+    def depth(self):
+        """Metres along the optical axis to the seabed, at half resolution."""
         tilt = np.radians(self.tilt)
-        descent = rays[:, 0, 1].reshape(x.shape) * np.cos(tilt) + np.sin(tilt)
+        descent = self.rays[..., 1] * np.cos(tilt) + np.sin(tilt)
         return np.where(descent > 0.05, self.height / descent, np.inf).astype(np.float32)
 
     def ahead(self, step):

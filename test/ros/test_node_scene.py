@@ -38,14 +38,16 @@ class Vehicle:
     def __init__(self, rig, kind=sensor.Range, topic="range", prefix=""):
         self.now, self.camera = 1000 * SECOND, rig.camera(f"{prefix}image")
         self.results = rig.listen(Detection3DArray, f"{prefix}detections_3d")
-        self._info = rig.probe.create_publisher(sensor.CameraInfo, f"{prefix}camera_info", 1)
+        self._info = rig.probe.create_publisher(
+            sensor.CameraInfo, f"{prefix}camera_info", qos.LATCHED
+        )
+        info = seabed.camera_info(seabed.VIEW, seabed.FOCAL, types=sensor)
+        info.header.frame_id = "optical"
+        self._info.publish(info)
         self._sensor = rig.probe.create_publisher(kind, prefix + topic, qos_profile_sensor_data)
 
     def send(self, reading, squares=URCHIN, lag=0, stamped=True):
         self.now += 10 * SECOND
-        info = seabed.camera_info(seabed.VIEW, seabed.FOCAL, types=sensor)
-        info.header.frame_id = "optical"
-        self._info.publish(info)
         image = frame(squares)
         write_stamp(image.header, self.now * stamped)
         write_stamp(reading.header, (self.now - lag) * stamped)

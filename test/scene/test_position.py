@@ -59,6 +59,19 @@ def test_discs_by_range_and_by_depth_with_holes(lens, height, tilt):
         assert_within_2_percent(place_by_depth(boxes, lens, depth), centres)
 
 
+@pytest.mark.parametrize("ball", [False, True])
+@pytest.mark.parametrize(("height", "tilt"), [(0.9, 60), (0.7, 40)])
+def test_an_urchin_may_be_flat_or_a_ball(ball, height, tilt):
+    scene = Rendering(height, tilt, PLUMB_BOB)
+    centre, lens = scene.ahead((0.1, 0.3)), Lens.from_camera_info(scene.info)
+    centre[2] = RADIUS * ball
+    boxes, truth = np.array([scene.box(centre, RADIUS, ball)]), scene.to_camera([centre])
+    depth = DepthImage(scene.depth_with_ball(centre, RADIUS) if ball else scene.depth, 1.0)
+    by_range = place_by_range(boxes, lens, height, downward(tilt), rounded=True)
+    assert_within_2_percent(by_range, truth)
+    assert_within_2_percent(place_by_depth(boxes, lens, depth, rounded=True), truth)
+
+
 def test_a_hole_in_the_middle_leaves_the_rim_and_a_whole_hole_no_position():
     scene = Rendering(1.0, 60)
     (boxes, centres), depth = discs(scene), scene.depth.copy()
@@ -86,6 +99,7 @@ def test_no_position_at_the_horizon_under_the_seabed_or_for_no_boxes():
     lens = Lens.from_field_of_view(90, (640, 360))
     boxes = np.array([(300, 20, 340, 60), (300, 170, 340, 210), (300, 300, 340, 340)])
     assert place_by_range(boxes, lens, 1, downward(0)).known.tolist() == [False, False, True]
+    assert place_by_range(boxes, lens, 1, downward(0), rounded=True).known.sum() == 1
     assert not place_by_range(boxes, lens, -0.1, downward(90)).known.any()
     assert place_by_range(boxes[:0], lens, 1, downward(0)).known.size == 0
     assert place_by_depth(boxes[:0], lens, DepthImage(np.ones((36, 64)), 1)).known.size == 0

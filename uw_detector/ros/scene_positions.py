@@ -121,15 +121,17 @@ class Positions:
         if abs(offset) > getattr(settings, f"{self._mode}_timeout"):
             raise UwDetectorError(f"{sensor.topic} is {abs(offset):.2f} s away from the frame")
         boxes, error = seen.found.boxes, settings.range_error
+        rounded = position.are_round(seen.found, seen.class_names)
         if self._mode == DEPTH:
             depth = position.DepthImage.from_message(reading)
-            placed = position.place_by_depth(boxes, lens, depth, error)
+            placed = position.place_by_depth(boxes, lens, depth, error, rounded)
         else:
             tilt, above = settings.mounting(self._name)
             if math.isnan(metres := position.read_range(reading)):
                 raise UwDetectorError(f"{sensor.topic} reads {reading.range:g}, out of its limits")
+            down = position.downward(tilt)
             placed = position.place_by_range(
-                boxes, lens, metres + above, position.downward(tilt), error, settings.tilt_error
+                boxes, lens, metres + above, down, error, settings.tilt_error, rounded
             )
         frame_id = seen.header.frame_id or info.header.frame_id
         header = Header(stamp=seen.header.stamp, frame_id=frame_id)

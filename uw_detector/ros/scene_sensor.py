@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
-from rclpy.qos import ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 from uw_detector.messages import NANOSECONDS, read_stamp
@@ -41,20 +41,23 @@ class Sensor:
         self.topic: str = node.resolve_topic_name(topic)
         self._messages: deque[tuple[Moment, Any]] = deque(maxlen=kept)
         self._subscription: Subscription | None = None
-        self._reliable = False
+        self._profile = qos.frames(reliable=False)
 
     def follow(self) -> None:
-        """Subscribes, and is reliable while all the publishers are."""
+        """Subscribes, and is reliable or latched while all the publishers are."""
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         reliable = {it.qos_profile.reliability for it in publishers} == {ReliabilityPolicy.RELIABLE}
-        if self._subscription is None or reliable != self._reliable:
+        profile = qos.frames(reliable)
+        if {it.qos_profile.durability for it in publishers} == {DurabilityPolicy.TRANSIENT_LOCAL}:
+            profile.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        if self._subscription is None or profile != self._profile:
             self.close()
-            self._reliable = reliable
+            self._profile = profile
             self._subscription = self._node.create_subscription(
                 self._type,
                 self.topic,
                 self._receive,
-                qos.frames(reliable),
+                profile,
                 callback_group=ReentrantCallbackGroup(),
                 event_callbacks=qos.no_events(),
             )

@@ -1,16 +1,20 @@
 """Position and size in metres, in the camera's optical frame: x right, y down, z ahead.
 
-An animal is taken as a round or oval patch on the seabed, touching the four sides of its box.
+An animal is taken as an oval patch on the seabed, touching the four sides of its box. An urchin
+is known to be round from above, so a box that is too long for that tells how tall it stands.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uw_detector.arrays import Array
+from uw_detector.class_names import class_key
+from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.encodings import check_size, padded_rows
 from uw_detector.options import RANGE_ERROR, TILT_ERROR
@@ -24,6 +28,10 @@ MIN_DEPTH_SAMPLES = 5
 SIDES = (
     np.array([[(-2, -1), (-2, 1)], [(-1, -2), (1, -2)], [(2, -1), (2, 1)], [(-1, 2), (1, 2)]]) / 2
 )
+ROUND_CLASSES = ("echinus",)
+PLUMPNESS = np.linspace(0, 1, 21)  # height over width, from a disc to a ball
+FLAT_BIAS = 0.005  # settles it from straight above, where every plumpness looks the same
+BULGE = 0.9  # of its radius: how far the middle of a ball's face is in front of its centre
 GRID = np.mgrid[-1:1:7j, -1:1:7j].reshape(2, -1).T
 
 
@@ -81,6 +89,10 @@ def read_range(message: Any) -> float:
     return metres if metres > 0 and message.min_range <= metres < limit else math.nan
 
 
+def are_round(found: Detections, class_names: Sequence[str]) -> Array:
+    return np.array([class_key(name) in ROUND_CLASSES for name in class_names])[found.class_ids]
+
+
 def downward(tilt: float) -> Array:
     """Straight down, as a camera sees it that is tilted this many degrees below the horizon."""
     return np.array([0, math.cos(math.radians(tilt)), math.sin(math.radians(tilt))])
@@ -100,10 +112,16 @@ def place_by_range(
     down: Array,
     range_error: float = RANGE_ERROR,
     tilt_error: float = TILT_ERROR,
+    rounded: Array | bool = False,
 ) -> Placements:
     """For a camera `height` metres above a flat seabed, which lies in the direction `down`."""
     heights = np.full(len(boxes), height if height > 0 else np.nan)
-    centres, sizes, axes = _patches(boxes, lens, np.tile(down, (len(boxes), 1)), heights)
+    sides, down = lens.rays(_in_boxes(boxes, SIDES)), np.tile(down, (len(boxes), 1))
+    centres, sizes, axes = _patches(sides, down, heights)
+    if np.any(rounded):
+        reaches, plumpness = _spheroids(sides, down)
+        radii = heights / ((reaches * down).sum(axis=1) + plumpness)
+        _round_off(centres, sizes, rounded, reaches, radii)
     # A wrong height or tilt slides an animal along its ray, as does its own unknown height.
     slopes_squared = (np.linalg.norm(centres, axis=1) / heights) ** 2 - 1
     own_height = sizes.min(axis=1) / 2 / heights
@@ -112,7 +130,11 @@ def place_by_range(
 
 
 def place_by_depth(
-    boxes: Array, lens: Lens, depth: DepthImage, range_error: float = RANGE_ERROR
+    boxes: Array,
+    lens: Lens,
+    depth: DepthImage,
+    range_error: float = RANGE_ERROR,
+    rounded: Array | bool = False,
 ) -> Placements:
     """The distance comes from inside each box, and the seabed's slope from around it."""
     pixels = _in_boxes(boxes, np.stack([0.5 * GRID, 0.95 * GRID, 2 * GRID]))
@@ -121,9 +143,14 @@ def place_by_depth(
     # Stereo often fails on a black urchin, which leaves the rim of its box.
     own = np.where(_enough(middle[..., 2])[:, None, None], middle, whole)
     down = _slopes(around, lens.rays(_in_boxes(boxes, np.zeros(2))))
-    offsets = (own * down[:, None]).sum(axis=2)
+    offsets = np.einsum("nsk,nk->ns", own, down)
     heights = np.where(_enough(offsets), _medians(offsets), np.nan)
-    centres, sizes, axes = _patches(boxes, lens, down, heights)
+    sides = lens.rays(_in_boxes(boxes, SIDES))
+    centres, sizes, axes = _patches(sides, down, heights)
+    if np.any(rounded):
+        reaches, plumpness = _spheroids(sides, down)
+        faces = reaches - BULGE * plumpness[:, None] * _unit(reaches)
+        _round_off(centres, sizes, rounded, reaches, heights / (faces * down).sum(axis=1))
     roughness = 1.48 * _medians(np.abs(offsets - heights[:, None])) / heights
     share = range_error**2 + roughness**2
     return Placements(centres, sizes, axes, _covariances(centres, sizes, axes, share))
@@ -135,10 +162,9 @@ def _in_boxes(boxes: Array, steps: Array) -> Array:
     return np.asarray((low + high + steps * (high - low)) / 2)
 
 
-def _patches(boxes: Array, lens: Lens, down: Array, heights: Array) -> tuple[Array, Array, Array]:
+def _patches(sides: Array, down: Array, heights: Array) -> tuple[Array, Array, Array]:
     """Centres, sizes and axes. Each side of a box is a line on the seabed."""
-    rays = lens.rays(_in_boxes(boxes, SIDES))
-    lines = on_seabed(rays, down[:, None, None], heights[:, None, None])
+    lines = on_seabed(sides, down[:, None, None], heights[:, None, None])
     normals = _unit(np.cross(lines[:, :, 1] - lines[:, :, 0], down[:, None]))
     offsets = (normals * lines[:, :, 0]).sum(axis=2)
     # The centre is as far from the left line as from the right, and likewise top and bottom.
@@ -148,6 +174,26 @@ def _patches(boxes: Array, lens: Lens, down: Array, heights: Array) -> tuple[Arr
     sizes = 2 * np.abs((normals[:, :2] * centres[:, None]).sum(axis=2) - offsets[:, :2])
     across = _unit(halfway[:, 0])
     return centres, sizes, np.stack([across, np.cross(across, down), -down], axis=2)
+
+
+def _spheroids(sides: Array, down: Array) -> tuple[Array, Array]:
+    """The upright spheroid that best touches each box: its centre in radii, and its plumpness."""
+    normals = _unit(np.cross(sides[:, :, 0], sides[:, :, 1]))
+    normals *= np.sign((normals * sides.mean(axis=(1, 2))[:, None]).sum(axis=2, keepdims=True))
+    normals = np.nan_to_num(normals)
+    upright = (normals * down[:, None]).sum(axis=2, keepdims=True) ** 2
+    extents = np.sqrt(1 - upright * (1 - PLUMPNESS**2))  # toward each side, for each plumpness
+    reaches = np.linalg.pinv(normals) @ extents
+    misfits = ((normals @ reaches - extents) ** 2).sum(axis=1) / (extents**2).sum(axis=1)
+    best = (misfits + (FLAT_BIAS * PLUMPNESS) ** 2).argmin(axis=1)
+    return reaches[np.arange(len(best)), :, best], PLUMPNESS[best]
+
+
+def _round_off(
+    centres: Array, sizes: Array, rounded: Array | bool, reaches: Array, radii: Array
+) -> None:
+    rows = rounded & np.isfinite(centres[:, 0])
+    centres[rows], sizes[rows] = (reaches * radii[:, None])[rows], 2 * radii[rows, None]
 
 
 def _slopes(points: Array, rays: Array) -> Array:

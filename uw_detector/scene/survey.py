@@ -20,7 +20,7 @@ from uw_detector.recordings import Frame
 from uw_detector.scene.census import Census, Evidence
 from uw_detector.scene.geography import Geography
 from uw_detector.scene.navigation import Navigation
-from uw_detector.scene.position import place_by_range
+from uw_detector.scene.position import are_round, place_by_range
 from uw_detector.scene.seabed import Mounting, Seabed, Viewpoint
 from uw_detector.scene.tracking import Tracker
 
@@ -144,7 +144,8 @@ class Surveyor:
         whole = np.abs(shares - 0.5).max(axis=1) < 0.5 - EDGE
         measured = np.full((len(found), 4), np.nan)
         if view:
-            placed = place_by_range(found.boxes, view.lens, view.height, view.down)
+            rounded = are_round(found, self._class_names)
+            placed = place_by_range(found.boxes, view.lens, view.height, view.down, rounded=rounded)
             measured = np.hstack([view.to_world(placed.centres), placed.sizes])
             measured[~whole, 2:] = np.nan
         for row, track in enumerate(ids):
