@@ -26,6 +26,7 @@ from std_msgs.msg import Header
 from tqdm import tqdm
 from vision_msgs.msg import Detection2DArray
 
+from uw_detector import options
 from uw_detector.imaging.files import read_image
 from uw_detector.ros.images import image_message, jpeg_message
 
@@ -121,7 +122,13 @@ def soak(args: argparse.Namespace, picture: Any) -> list[str]:
                     if answers["good"] > before:
                         stalled = count()
                     elif next(stalled) > PATIENCE:
-                        return [f"the node stopped answering after {done} frames"]
+                        cameras.clear()
+                        probe.spin(3)
+                        return [
+                            f"the node stopped answering after {done} frames. The camera is "
+                            f"{'running' if camera.is_alive() else 'dead'}, and /diagnostics "
+                            f"says {cameras or 'nothing'}"
+                        ]
                     done = total("processed", "bad")
                     bar.update(done - bar.n)
                     if done >= WARM_UP * args.frames:
@@ -158,7 +165,7 @@ def soak(args: argparse.Namespace, picture: Any) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
     add = parser.add_argument
-    add("--model", default="swift")
+    add("--model", default=options.DEFAULT_MODEL)
     add("--backend", default="auto")
     add("--input-size", type=int, default=256)
     add("--threads", type=int, default=1)

@@ -50,7 +50,7 @@ def train(
     settings: Settings, out: Path | None = None, device: str = options.AUTO, compiled: bool = False
 ) -> Path:
     """Trains, or resumes the run that `out` holds. Returns the folder with the results."""
-    _keep_freed_memory()
+    keep_freed_memory()
     with join_team(device) as team, logging_redirect_tqdm():
         run = Run(settings, out, team, compiled)
         try:
@@ -65,7 +65,7 @@ def train(
     return run.folder
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc would hand each large tensor back to the kernel, and fault it in again next step."""
     if platform.libc_ver()[0] == "glibc":
         for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):

@@ -1,0 +1,50 @@
+"""Scores every shipped model with `uw-detector evaluate`, and rewrites models/scores.json.
+
+python benchmarks/scores.py DATA_FOLDER
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+from uw_detector import cli
+from uw_detector.catalog import SHIPPED_FOLDER, shipped_models
+
+SETS = {
+    "urpc/test": ("urpc", "--split", "test"),
+    "ruie": ("ruie", "--classes", "urchin", "holothurian"),
+}
+INPUT_SIZES = ("640", "416", "256")
+
+
+def evaluate(source: Path, *arguments: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        result = Path(folder, "scores.json")
+        if cli.main(["evaluate", str(source), "--json", str(result), *arguments]):
+            raise SystemExit(1)
+        figures = json.loads(result.read_text())
+    return {name: round(figures[name], 4) for name in ("ap", "ap50", "ap75")}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds urpc and ruie")
+    data = parser.parse_args().data
+    scores = {
+        model: {
+            name: {
+                size: evaluate(data / folder, *options, "--model", model, "--input-size", size)
+                for size in INPUT_SIZES
+            }
+            for name, (folder, *options) in SETS.items()
+        }
+        for model in shipped_models()
+    }
+    (SHIPPED_FOLDER / "scores.json").write_text(json.dumps(scores, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
