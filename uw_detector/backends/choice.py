@@ -45,9 +45,10 @@ FASTEST_FIRST = (
     Route("onnx", "cuda", "fp32", ONNX),
     Route("onnx", "tensorrt", "fp32", ONNX),
     Route("openvino", "cpu", "int8", ONNX_INT8),
-    Route("onnx", "cpu", "int8", ONNX_INT8),
     Route("openvino", "cpu", "fp32", ONNX),
     Route("onnx", "cpu", "fp32", ONNX),
+    # ONNX Runtime only simulates int8 around SiLU, so for the papers' networks float is faster.
+    Route("onnx", "cpu", "int8", ONNX_INT8),
     Route("torch", "cpu", "fp32", SAFETENSORS),
 )
 
@@ -73,7 +74,7 @@ def open_backend(
         try:
             return opened(route)
         except UwDetectorError as error:  # an installed runtime that cannot reach the device
-            logging.getLogger(__name__).warning("Passing over %s", first_line(error))
+            logging.getLogger(__name__).warning("Trying another way: %s", first_line(error))
     return opened(last)
 
 
@@ -96,8 +97,9 @@ def _routes(files: dict[str, Path], backend: str, device: str, precision: str) -
             f"it cannot run as backend/device/precision {backend}/{device}/{precision}, "
             f"only as {', '.join('/'.join(route[:3]) for route in offered)}"
         )
-    # With none likely, opening the plainest route raises the error that names what is missing.
-    return [route for route in routes if _is_likely(route, backend, device)] or routes[-1:]
+    # With none likely, opening the usual route raises the error that names what is missing.
+    usual = next((route for route in routes if route.backend == "onnx"), routes[0])
+    return [route for route in routes if _is_likely(route, backend, device)] or [usual]
 
 
 def _is_likely(route: Route, backend: str, device: str) -> bool:
