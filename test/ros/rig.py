@@ -99,7 +99,7 @@ class Rig(ExitStack):
         super().__init__()
         self.model, self._log = model, folder / "node.log"
         self.namespace = f"/test_{uuid.uuid4().hex[:8]}"
-        self.probe = self._spin(
+        self.probe = self.spin(
             lambda context: rclpy.create_node("probe", namespace=self.namespace, context=context)
         )
         self._diagnostics = self.listen(DiagnosticArray, "/diagnostics")
@@ -116,7 +116,7 @@ class Rig(ExitStack):
             assert not node.settings.autostart or node.start()
             return node
 
-        return self._spin(make)
+        return self.spin(make)
 
     def launch(self, *arguments, prelude="", **parameters):
         """A node in another process, as users run it. `prelude` is Python to run first."""
@@ -193,7 +193,7 @@ class Rig(ExitStack):
     def state(self):
         return self.call(GetState, "uw_detector/get_state").current_state.label
 
-    def _spin(self, make_node):
+    def spin(self, make_node):
         context = rclpy.Context()
         context.init(args=[], initialize_logging=False)
         self.callback(context.try_shutdown)
