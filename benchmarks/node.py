@@ -1,4 +1,4 @@
-"""Measures the node from outside, over DDS: python benchmarks/node.py --model swift
+"""Measures the node from outside, over DDS: python benchmarks/node.py --model bse
 
 A peer is any command that takes ROS arguments, reads raw bgr8 frames on `image`, and answers on
 `detections` with a message of any type that starts with the image's header.

@@ -31,7 +31,7 @@ def test_one_model_loads_while_another_serves(data):
     serving, frame = Detector(device="cuda"), val_frames(data)[0]
     expected = serving(frame).boxes.tolist()
     with ThreadPoolExecutor() as pool:
-        loading = pool.submit(Detector, "swift", device="cuda")
+        loading = pool.submit(Detector, device="cuda", input_size=256)
         while not loading.done():
             assert serving(frame).boxes.tolist() == expected
     assert loading.result().backend.device == "cuda:0"

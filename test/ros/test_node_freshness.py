@@ -109,6 +109,7 @@ def test_an_idle_node_does_not_spin(rig, backend):
     """The figure itself is measured in benchmarks/. A spinning thread would take a whole core."""
     rig.start(threads=2, backend=backend)
     settle(rig.camera())
+    rig.status()  # by now the node has collected garbage, once, after loading its model
     before = time.process_time()
     time.sleep(1)
     assert time.process_time() - before < 0.2

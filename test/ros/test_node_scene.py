@@ -179,7 +179,7 @@ def test_the_example_steers_to_the_nearest_urchin_and_stops_when_detections_end(
         "namespace": rig.namespace,
         "parameter_overrides": [Parameter("camera_tilt", value=45.0)],
     }
-    rig._spin(lambda context: example(context=context, **options))
+    rig.spin(lambda context: example(context=context, **options))
     vehicle, commands = Vehicle(rig), rig.listen(Twist, "cmd_vel")
 
     def steers(turn, squares):
