@@ -149,7 +149,7 @@ def idle(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
         link.round_trip()
         probe.wait(lambda: cameras.get("camera", {}).get("level") == ord(ERROR), "an error")
         print(f"A silent camera shows in /diagnostics after {monotonic() - last_frame:.2f} s")
-        before, seconds = cpu_seconds(process.pid), 5
+        before, seconds = cpu_seconds(process.pid), 30  # takes in three lifelines being opened
         probe.spin(seconds)
         print(f"Idle: {(cpu_seconds(process.pid) - before) / seconds:.2%} of a core")
 
