@@ -5,11 +5,13 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from uw_detector.arrays import Array
-from uw_detector.backends import Signature
+from uw_detector.backends import Signature, cache
 
 # Importing OpenVINO's model converter sends a usage report. The runtime loads without it.
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
@@ -33,7 +35,13 @@ class OpenVinoBackend:
             "INFERENCE_PRECISION_HINT": "f32",
             "ENABLE_CPU_PINNING": False,
         }
-        self._request_for = lru_cache(SHAPES_KEPT)(partial(_compile, core, model, config))
+        origin = (
+            sha256(path.read_bytes()).hexdigest(),
+            openvino.__version__,
+            core.get_property("CPU", "FULL_DEVICE_NAME"),
+            core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
+        )
+        self._request_for = lru_cache(SHAPES_KEPT)(partial(_compile, core, model, config, origin))
         image, notes = model.input(0), model.get_rt_info()
         metadata = notes["framework"] if "framework" in notes else {}  # noqa: SIM401 (no dict)
         self.signature = Signature(
@@ -47,8 +55,17 @@ class OpenVinoBackend:
         return list(request.infer(tensor, share_inputs=True, share_outputs=True).values())
 
 
-def _compile(core: Any, model: Any, config: dict[str, Any], shape: tuple[int, ...]) -> Any:
-    """Code for one shape is much faster than code for any."""
+def _compile(
+    core: Any, model: Any, config: dict[str, Any], origin: object, shape: tuple[int, ...]
+) -> Any:
+    """Code for one shape is much faster than code for any, but takes seconds to make."""
+    # OpenVINO's own cache grows without limit, and writes in place.
+    key = repr((origin, config, shape))
+    if stored := cache.fetch(key):
+        return core.import_model(stored, "CPU", config).create_infer_request()
     model = model.clone()
     model.reshape(list(shape))
-    return core.compile_model(model, "CPU", config).create_infer_request()
+    compiled = core.compile_model(model, "CPU", config)
+    compiled.export_model(stream := BytesIO())
+    cache.keep(key, stream.getvalue())
+    return compiled.create_infer_request()
