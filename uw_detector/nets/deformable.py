@@ -17,7 +17,7 @@ def sample_taps(values: Tensor, x: Tensor, y: Tensor, weights: Tensor) -> Tensor
     batch, channels, height, width = values.shape
     grid = torch.stack([(2 * x + 1) / width - 1, (2 * y + 1) / height - 1], dim=-1)
     samples = functional.grid_sample(
-        values.reshape(batch * GROUPS, -1, height, width).float(),
+        values.contiguous().reshape(batch * GROUPS, -1, height, width).float(),
         grid.reshape(batch * GROUPS, TAPS * height, width, 2),
         align_corners=False,
     ).reshape(batch, GROUPS, -1, TAPS, height, width)
@@ -39,7 +39,8 @@ class DeformableConv(Layer):
 
     def forward(self, features: Tensor) -> Tensor:
         batch, _, height, width = features.shape
-        taps = self.taps(self.context(features)).float()
+        # Laid out as the samples are: multiplying across two layouts is several times slower.
+        taps = self.taps(self.context(features)).float().contiguous()
         dx, dy, weights = taps.reshape(batch, GROUPS, TAPS, 3, height, width).unbind(3)
         tap = torch.arange(TAPS, device=taps.device).reshape(TAPS, 1, 1)
         x = dx + (torch.arange(width, device=taps.device) + tap % 3 - 1)

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 from sensor_msgs.msg import CompressedImage, Image
 
-from uw_detector.detections import Detections
 from uw_detector.imaging.compressed import Picture
 from uw_detector.imaging.drawing import draw
 from uw_detector.imaging.letterbox import scaled_shape
@@ -16,6 +13,7 @@ from uw_detector.messages import read_picture
 from uw_detector.ros import qos
 from uw_detector.ros.images import image_message, jpeg_message
 from uw_detector.ros.settings import Settings
+from uw_detector.ros.sighting import Sighting
 
 
 class Annotator:
@@ -27,9 +25,7 @@ class Annotator:
         self,
         message: Image | CompressedImage,
         picture: Picture,
-        found: Detections,
-        class_names: Sequence[str],
-        track_ids: Sequence[str] | None,
+        seen: Sighting,
         settings: Settings,
     ) -> None:
         wants_raw, wants_jpeg = (it.get_subscription_count() for it in (self._raw, self._jpeg))
@@ -43,9 +39,10 @@ class Annotator:
         rows, columns = scaled_shape(picture.height, picture.width, size / full_size)
         if image.shape[:2] != (rows, columns):
             image = np.asarray(cv2.resize(image, (columns, rows)), np.uint8)
-        labels = track_ids and [
+        found, class_names = seen.found, seen.class_names
+        labels = seen.ids and [
             f"{class_names[class_id]} #{track}"
-            for class_id, track in zip(found.class_ids, track_ids, strict=True)
+            for class_id, track in zip(found.class_ids, seen.ids, strict=True)
         ]
         image = draw(image, found.with_boxes(found.boxes * (size / full_size)), class_names, labels)
         if wants_jpeg:

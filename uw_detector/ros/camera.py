@@ -12,11 +12,12 @@ from vision_msgs import msg as vision
 
 from uw_detector.errors import first_line
 from uw_detector.imaging.encodings import BitDepth
-from uw_detector.messages import detection_array, read_picture
+from uw_detector.messages import detection_array, read_picture, read_stamp
 from uw_detector.ros import extras, qos
 from uw_detector.ros.annotation import Annotator
 from uw_detector.ros.diagnostics import ERROR, OK, WARN, Health
 from uw_detector.ros.scene import Scene
+from uw_detector.ros.sighting import Moment, Sighting
 from uw_detector.ros.source import ImageSource
 from uw_detector.ros.statistics import FrameStatistics, FrameTimes
 
@@ -105,14 +106,15 @@ class Camera:
             self._skip("bad", error)
             return
         self.shape = picture.image.shape
-        decoded, names = monotonic(), detector.class_names
+        decoded, header, names = monotonic(), message.header, detector.class_names
         try:
             found, stages = detector.timed(picture.image)
-            found = picture.to_source(found)
+            moment, size = Moment(read_stamp(header), arrival), (picture.width, picture.height)
+            seen = Sighting(header, moment, size, picture.to_source(found), names)
             detected = monotonic()
-            found, ids = self._scene.track(message.header, arrival, picture, found, names)
+            seen = self._scene.track(seen, picture.image)
             self._detections.publish(
-                detection_array(vision, message.header, found, names, ids, self._parts)
+                detection_array(vision, header, seen.found, names, seen.ids, self._parts)
             )
         except Exception as error:
             self._skip("failed", error)
@@ -120,9 +122,9 @@ class Camera:
         end = monotonic()
         times = FrameTimes(start - arrival, decoded - start, *stages, end - detected, end - arrival)
         self.statistics.count("processed", times)
-        self._scene.locate(message.header, arrival, picture, found, names, ids)
+        self._scene.locate(seen)
         try:
-            self._annotator.publish(message, picture, found, names, ids, settings)
+            self._annotator.publish(message, picture, seen, settings)
         except Exception as error:
             self._node.log.warning("annotation", f"Cannot annotate a frame: {first_line(error)}")
 

@@ -5,17 +5,13 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from std_msgs.msg import Header
-
-from uw_detector.detections import Detections
+from uw_detector.arrays import Image
 from uw_detector.errors import UwDetectorError, explain_missing_module, first_line
-from uw_detector.imaging.compressed import Picture
 from uw_detector.ros import qos
 from uw_detector.ros.settings import NO_POSITION, Settings
+from uw_detector.ros.sighting import Sighting
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from uw_detector.ros.node import DetectorNode
     from uw_detector.ros.scene_positions import Positions
     from uw_detector.ros.scene_tracks import Tracks
@@ -60,33 +56,17 @@ class Scene:
     def problem(self) -> str:
         return self._tracking_fault or (self._positions.problem if self._positions else "")
 
-    def track(
-        self,
-        header: Header,
-        arrival: float,
-        picture: Picture,
-        found: Detections,
-        class_names: Sequence[str],
-    ) -> tuple[Detections, list[str] | None]:
-        ids, fault = None, ""
+    def track(self, seen: Sighting, image: Image) -> Sighting:
+        fault = ""
         if self._tracks and self._node.settings.tracking:
             try:
-                found, ids = self._tracks.update(header, arrival, picture, found, class_names)
+                seen = self._tracks.update(seen, image)
             except Exception as error:
                 fault = f"No tracks: {first_line(error)}"
                 self._node.log.warning(f"{self._name} tracks", fault)
         self._tracking_fault = fault
-        return found, ids
+        return seen
 
-    def locate(
-        self,
-        header: Header,
-        arrival: float,
-        picture: Picture,
-        found: Detections,
-        class_names: Sequence[str],
-        ids: Sequence[str] | None,
-    ) -> None:
+    def locate(self, seen: Sighting) -> None:
         if self._positions:
-            size = picture.width, picture.height
-            self._positions.locate(header, arrival, size, found, class_names, ids)
+            self._positions.locate(seen)

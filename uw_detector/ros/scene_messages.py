@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -13,9 +13,9 @@ from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithP
 from visualization_msgs.msg import Marker, MarkerArray
 
 from uw_detector.arrays import Array
-from uw_detector.detections import Detections
 from uw_detector.imaging.drawing import class_colour
 from uw_detector.ros import qos
+from uw_detector.ros.sighting import Sighting
 from uw_detector.scene.position import Placements
 
 UNKNOWN_HEADING = np.diag([0, 0, 0, 1, 1, 1]) * np.pi**2 / 3  # an angle that may be any
@@ -32,14 +32,8 @@ class PositionPublisher:
     def publish_nothing(self, header: Header) -> None:
         self._send(header, [], [])
 
-    def publish(
-        self,
-        header: Header,
-        found: Detections,
-        class_names: Sequence[str],
-        ids: Sequence[str] | None,
-        placed: Placements,
-    ) -> None:
+    def publish(self, seen: Sighting, placed: Placements) -> None:
+        header, _, _, found, class_names, ids = seen
         rows = np.flatnonzero(placed.known).tolist()
         while len(self._pool) < len(rows):
             self._pool.append(Detection3D(results=[ObjectHypothesisWithPose()]))

@@ -5,20 +5,18 @@ from __future__ import annotations
 import math
 import threading
 from collections import deque
-from collections.abc import Sequence
 from time import monotonic
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from sensor_msgs.msg import CameraInfo, Image, Range
 from std_msgs.msg import Header
 
-from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError, first_line
-from uw_detector.messages import read_stamp
 from uw_detector.ros import qos
 from uw_detector.ros.scene_messages import PositionPublisher
-from uw_detector.ros.scene_sensor import Moment, Sensor
+from uw_detector.ros.scene_sensor import Sensor
 from uw_detector.ros.settings import DEPTH, NO_POSITION
+from uw_detector.ros.sighting import Moment, Sighting
 from uw_detector.scene import position
 from uw_detector.scene.lens import Lens, camera_info_topic
 
@@ -28,15 +26,6 @@ if TYPE_CHECKING:
 DEPTHS_KEPT, RANGES_KEPT = 15, 100
 # Stereo matching delivers a depth image after its frame, which therefore waits this long.
 DEPTH_WAIT, SAME_INSTANT = 0.5, 0.01  # seconds
-
-
-class Sighting(NamedTuple):
-    header: Header
-    moment: Moment
-    size: tuple[int, int]
-    found: Detections
-    class_names: Sequence[str]
-    ids: Sequence[str] | None
 
 
 class Positions:
@@ -65,19 +54,10 @@ class Positions:
             self._mode, self._sensors, self.problem = NO_POSITION, (), ""
             self._waiting.clear()
 
-    def locate(
-        self,
-        header: Header,
-        arrival: float,
-        size: tuple[int, int],
-        found: Detections,
-        class_names: Sequence[str],
-        ids: Sequence[str] | None,
-    ) -> None:
-        moment = Moment(read_stamp(header), arrival)
+    def locate(self, seen: Sighting) -> None:
         with self._lock:
             if self._sensors:
-                self._waiting.append(Sighting(header, moment, size, found, class_names, ids))
+                self._waiting.append(seen)
         self._publish_ready()
 
     def _open(self, mode: str, image_topic: str) -> None:
@@ -135,4 +115,4 @@ class Positions:
             )
         frame_id = seen.header.frame_id or info.header.frame_id
         header = Header(stamp=seen.header.stamp, frame_id=frame_id)
-        self._publisher.publish(header, seen.found, seen.class_names, seen.ids, placed)
+        self._publisher.publish(seen._replace(header=header), placed)

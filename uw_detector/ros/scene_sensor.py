@@ -6,26 +6,16 @@ import math
 from collections import deque
 from collections.abc import Callable
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from uw_detector.messages import NANOSECONDS, read_stamp
+from uw_detector.messages import read_stamp
 from uw_detector.ros import qos
-
-
-class Moment(NamedTuple):
-    stamp: int  # nanoseconds; zero where the sender leaves it unset
-    arrival: float  # seconds, by the steady clock
-
-    def after(self, other: Moment) -> float:
-        """Seconds, by the stamps if both have one."""
-        if self.stamp and other.stamp:
-            return (self.stamp - other.stamp) / NANOSECONDS
-        return self.arrival - other.arrival
+from uw_detector.ros.sighting import Moment
 
 
 class Sensor:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from std_msgs.msg import Header
 
-from uw_detector.detections import Detections
-from uw_detector.imaging.compressed import Picture
-from uw_detector.messages import NANOSECONDS, read_stamp
+from uw_detector.arrays import Image
+from uw_detector.messages import NANOSECONDS
 from uw_detector.ros import extras, qos
+from uw_detector.ros.sighting import Sighting
 from uw_detector.scene.census import Census
 from uw_detector.scene.tracking import Tracker
 
@@ -33,25 +33,18 @@ class Tracks:
             outputs.serve(extras.ResetCounts, "reset_counts", self._reset)
             self._publish()
 
-    def update(
-        self,
-        header: Header,
-        arrival: float,
-        picture: Picture,
-        found: Detections,
-        class_names: Sequence[str],
-    ) -> tuple[Detections, list[str]]:
+    def update(self, seen: Sighting, image: Image) -> Sighting:
         # Some cameras leave the stamp at zero, and their tracks must age all the same.
-        stamp = read_stamp(header) or round(arrival * NANOSECONDS)
+        stamp = seen.moment.stamp or round(seen.moment.arrival * NANOSECONDS)
         self._tracker.memory = self._node.settings.track_memory
-        tracked = self._tracker.update(picture.image, found, stamp, (picture.width, picture.height))
+        tracked = self._tracker.update(image, seen.found, stamp, seen.size)
         if self._counts:
             with self._lock:
-                self._header, self._class_names = header, class_names
-                self._census.add(tracked, class_names)
+                self._header, self._class_names = seen.header, seen.class_names
+                self._census.add(tracked, seen.class_names)
                 if self._census.counts() != self._published:
                     self._publish()
-        return tracked.found, [str(track) for track in tracked.ids.tolist()]
+        return seen._replace(found=tracked.found, ids=list(map(str, tracked.ids.tolist())))
 
     def _reset(self, request: Any, response: Any) -> Any:
         with self._lock:
