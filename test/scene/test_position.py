@@ -72,6 +72,17 @@ def test_an_urchin_may_be_flat_or_a_ball(ball, height, tilt):
     assert_within_2_percent(place_by_depth(boxes, lens, depth, rounded=True), truth)
 
 
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("ball", [False, True])
+def test_from_above_only_depth_tells_a_ball_from_a_disc(ball, step):
+    scene = Rendering(1.0, 90, PLUMB_BOB)
+    centre, lens = scene.ahead(step), Lens.from_camera_info(scene.info)
+    centre[2] = RADIUS * ball
+    boxes, truth = np.array([scene.box(centre, RADIUS, ball)]), scene.to_camera([centre])
+    depth = DepthImage(scene.depth_with_ball(centre, RADIUS) if ball else scene.depth, 1.0)
+    assert_within_2_percent(place_by_depth(boxes, lens, depth, rounded=True), truth)
+
+
 def test_a_hole_in_the_middle_leaves_the_rim_and_a_whole_hole_no_position():
     scene = Rendering(1.0, 60)
     (boxes, centres), depth = discs(scene), scene.depth.copy()

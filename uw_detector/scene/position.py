@@ -31,6 +31,7 @@ SIDES = (
 ROUND_CLASSES = ("echinus",)
 PLUMPNESS = np.linspace(0, 1, 21)  # height over width, from a disc to a ball
 FLAT_BIAS = 0.005  # settles it from straight above, where every plumpness looks the same
+RELIEF_WEIGHT = 0.05  # a radius of height counts as this many radii of a box's side
 BULGE = 0.9  # of its radius: how far the middle of a ball's face is in front of its centre
 GRID = np.mgrid[-1:1:7j, -1:1:7j].reshape(2, -1).T
 
@@ -119,9 +120,9 @@ def place_by_range(
     sides, down = lens.rays(_in_boxes(boxes, SIDES)), np.tile(down, (len(boxes), 1))
     centres, sizes, axes = _patches(sides, down, heights)
     if np.any(rounded):
-        reaches, plumpness = _spheroids(sides, down)
-        radii = heights / ((reaches * down).sum(axis=1) + plumpness)
-        _round_off(centres, sizes, rounded, reaches, radii)
+        reaches, misfits = _spheroids(sides, down)
+        radii = heights[:, None] / (np.einsum("npk,nk->np", reaches, down) + PLUMPNESS)
+        _round_off(centres, sizes, rounded, reaches, radii, misfits)
     # A wrong height or tilt slides an animal along its ray, as does its own unknown height.
     slopes_squared = (np.linalg.norm(centres, axis=1) / heights) ** 2 - 1
     own_height = sizes.min(axis=1) / 2 / heights
@@ -148,9 +149,14 @@ def place_by_depth(
     sides = lens.rays(_in_boxes(boxes, SIDES))
     centres, sizes, axes = _patches(sides, down, heights)
     if np.any(rounded):
-        reaches, plumpness = _spheroids(sides, down)
-        faces = reaches - BULGE * plumpness[:, None] * _unit(reaches)
-        _round_off(centres, sizes, rounded, reaches, heights / (faces * down).sum(axis=1))
+        reaches, misfits = _spheroids(sides, down)
+        faces = reaches - BULGE * PLUMPNESS[:, None] * _unit(reaches)
+        radii = heights[:, None] / np.einsum("npk,nk->np", faces, down)
+        # Where the box cannot tell a ball from a disc, its height above the seabed can.
+        seabed = _medians(np.einsum("nsk,nk->ns", around, down))[:, None] / radii
+        gaps = seabed - np.einsum("npk,nk->np", reaches, down) - PLUMPNESS
+        misfits += (RELIEF_WEIGHT * np.nan_to_num(gaps).clip(-1, 1)) ** 2
+        _round_off(centres, sizes, rounded, reaches, radii, misfits)
     roughness = 1.48 * _medians(np.abs(offsets - heights[:, None])) / heights
     share = range_error**2 + roughness**2
     return Placements(centres, sizes, axes, _covariances(centres, sizes, axes, share))
@@ -177,7 +183,7 @@ def _patches(sides: Array, down: Array, heights: Array) -> tuple[Array, Array, A
 
 
 def _spheroids(sides: Array, down: Array) -> tuple[Array, Array]:
-    """The upright spheroid that best touches each box: its centre in radii, and its plumpness."""
+    """For each box and PLUMPNESS, an upright spheroid's centre in radii, and how ill it fits."""
     normals = _unit(np.cross(sides[:, :, 0], sides[:, :, 1]))
     normals *= np.sign((normals * sides.mean(axis=(1, 2))[:, None]).sum(axis=2, keepdims=True))
     normals = np.nan_to_num(normals)
@@ -185,15 +191,20 @@ def _spheroids(sides: Array, down: Array) -> tuple[Array, Array]:
     extents = np.sqrt(1 - upright * (1 - PLUMPNESS**2))  # toward each side, for each plumpness
     reaches = np.linalg.pinv(normals) @ extents
     misfits = ((normals @ reaches - extents) ** 2).sum(axis=1) / (extents**2).sum(axis=1)
-    best = (misfits + (FLAT_BIAS * PLUMPNESS) ** 2).argmin(axis=1)
-    return reaches[np.arange(len(best)), :, best], PLUMPNESS[best]
+    return reaches.swapaxes(1, 2), misfits + (FLAT_BIAS * PLUMPNESS) ** 2
 
 
 def _round_off(
-    centres: Array, sizes: Array, rounded: Array | bool, reaches: Array, radii: Array
+    centres: Array,
+    sizes: Array,
+    rounded: Array | bool,
+    reaches: Array,
+    radii: Array,
+    misfits: Array,
 ) -> None:
-    rows = rounded & np.isfinite(centres[:, 0])
-    centres[rows], sizes[rows] = (reaches * radii[:, None])[rows], 2 * radii[rows, None]
+    rows = np.flatnonzero(rounded & np.isfinite(centres[:, 0]))
+    best = rows, misfits[rows].argmin(axis=1)
+    centres[rows], sizes[rows] = reaches[best] * radii[best][:, None], 2 * radii[best][:, None]
 
 
 def _slopes(points: Array, rays: Array) -> Array:
