@@ -13,8 +13,7 @@ from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
-from uw_detector import Detector
-from uw_detector.ros.memory import reuse_frame_buffers
+from uw_detector import Detector, memory
 
 
 def main() -> None:
@@ -37,7 +36,7 @@ def main() -> None:
     else:
         node.create_subscription(Image, "image", on_raw, 1)
     if not node.get_parameter_or("plain").value:
-        reuse_frame_buffers()
+        memory.reuse_freed_blocks(memory.FRAME)
     with suppress(KeyboardInterrupt, ExternalShutdownException):
         rclpy.spin(node)
 

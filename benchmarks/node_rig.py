@@ -19,7 +19,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from uw_detector.ros.memory import reuse_frame_buffers
+from uw_detector.memory import FRAME, reuse_freed_blocks
 from uw_detector.ros.transport import stay_on_this_host
 
 REPOSITORY = Path(__file__).resolve().parents[1]
@@ -71,7 +71,7 @@ def cpu_seconds(pid: int) -> float:
 
 class Probe:
     def __init__(self) -> None:
-        reuse_frame_buffers()
+        reuse_freed_blocks(FRAME)
         rclpy.init()
         self.node = rclpy.create_node("probe", start_parameter_services=False)
         self._executor = SingleThreadedExecutor()

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from uw_detector import options
+from uw_detector import memory, options
 from uw_detector.datasets import load_dataset
 from uw_detector.nets.architectures import build_network
 from uw_detector.nets.devices import torch_device
@@ -16,7 +16,6 @@ from uw_detector.training.batches import Batches
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.learner import Learner, mixed_precision
 from uw_detector.training.recipes import Recipe
-from uw_detector.training.run import keep_freed_memory
 from uw_detector.training.team import Team
 
 WARM_UP, STEPS, FRAMES = 2, 5, 200
@@ -30,7 +29,7 @@ def main() -> None:
     parser.add_argument("--crop", type=int, default=Recipe.crop)
     parser.add_argument("--compile", action="store_true")
     args = parser.parse_args()
-    keep_freed_memory()
+    memory.reuse_freed_blocks(memory.ANY_SIZE)
     device, data = torch_device(options.AUTO), load_dataset(args.data, "train")
     recipe = Recipe(batch=args.batch, crop=args.crop)
     folder = Path(tempfile.gettempdir())

@@ -1,7 +1,12 @@
-"""Tables for the terminal and for pages."""
+"""Tables for the terminal, for pages and for spreadsheets."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
+
+
+def spreadsheet_text(text: str) -> str:
+    """Keeps a spreadsheet from running the text as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 class Table(NamedTuple):

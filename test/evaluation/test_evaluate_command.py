@@ -90,9 +90,6 @@ def test_an_existing_file_is_replaced_only_when_asked(dive, evaluate, tmp_path):
         (["--split", "val"], "no split 'val': it has test"),
         (["--classes", "crab"], "unknown class 'crab'"),
         (["--classes", "starfish"], "never labels starfish"),
-        (["--min-ap50", "60"], "from 0 to 1"),
-        (["--min-ap50", "nan"], "from 0 to 1"),
-        (["--rate", "0"], "--rate must be"),
         (["--model", "gone.onnx"], "gone.onnx"),
     ],
 )
@@ -127,3 +124,13 @@ def test_a_real_model_on_real_frames_equals_pycocotools(data, tmp_path, evaluate
     expected = pycocotools_scores([sample.labels for sample in samples], found, 4).stats[:3]
     assert scores["ap50"] > 0.1
     np.testing.assert_allclose([scores[key] for key in ("ap", "ap50", "ap75")], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "limits"),
+    [("--min-ap50", "60", "0 to 1"), ("--min-ap50", "nan", "0 to 1"), ("--rate", "0", "0.01 to")],
+)
+def test_a_number_out_of_range_is_refused(dive, evaluate, capsys, option, value, limits):
+    with pytest.raises(SystemExit, match="2"):
+        evaluate(dive, option, value)
+    assert f"{option}: must be from {limits}" in capsys.readouterr().err

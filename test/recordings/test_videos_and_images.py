@@ -79,3 +79,12 @@ def test_what_is_no_recording_is_refused(tmp_path, name, message):
         (tmp_path / file).write_text("text")
     with pytest.raises(UwDetectorError, match=message):
         list(open_recording(tmp_path / name))
+
+
+def test_frames_that_are_passed_over_are_never_decoded(tmp_path):
+    for number in range(5):
+        _, png = cv2.imencode(".png", np.full((8, 8, 3), number, np.uint8))
+        (tmp_path / f"{number}.png").write_bytes(b"damaged" if number % 2 else png.tobytes())
+    recording = open_recording(tmp_path)
+    assert [int(frame.image[0, 0, 0]) for frame in recording.frames(every=2)] == [0, 2, 4]
+    assert recording.skipped == 0

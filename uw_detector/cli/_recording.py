@@ -12,6 +12,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+from uw_detector.cli._numbers import positive
 from uw_detector.errors import UwDetectorError
 
 if TYPE_CHECKING:
@@ -20,15 +21,6 @@ if TYPE_CHECKING:
     from uw_detector.recordings.outputs import Save
 
     Outputs = dict[Path, Callable[[Path, Sequence[str]], AbstractContextManager[Save]]]
-
-
-def positive(kind: type[int | float]) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not 0 < (value := kind(text)) < float("inf"):
-            raise argparse.ArgumentTypeError(f"must be above 0, not {text}")
-        return value
-
-    return number
 
 
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +45,7 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 def chosen_frames(args: argparse.Namespace, recording: Recording) -> Iterator[Frame]:
     from uw_detector.recordings import progress
 
-    frames = islice(islice(recording, 0, None, args.every), args.frames)
+    frames = islice(recording.frames(args.every), args.frames)
     return progress(frames, _frame_count(args, recording), recording.path.name)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from uw_detector import options
 from uw_detector.cli import _detector
-from uw_detector.cli._recording import positive
+from uw_detector.cli._numbers import positive
 from uw_detector.files import refuse_existing, replacing
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from uw_detector import options
 from uw_detector.cli import _detector
+from uw_detector.cli._numbers import between, pace
 from uw_detector.errors import UwDetectorError
 from uw_detector.files import replacing
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from uw_detector.evaluation.footage import Footage
     from uw_detector.evaluation.tally import Result
 
-MIN_RATE, MAX_RATE = 0.01, 1000
 log = logging.getLogger(__name__)
 
 
@@ -40,11 +40,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", type=Path, metavar="FILE", help="save every figure")
     add("--report", type=Path, metavar="FILE", help="save an HTML page of charts and worst frames")
     add("--overwrite", action="store_true", help="replace those files if they exist")
-    add("--min-ap50", type=float, metavar="0..1", help="exit with status 1 if a model scores less")
+    add(
+        "--min-ap50",
+        type=between(0, 1),
+        metavar="0..1",
+        help="exit with status 1 if a model scores less",
+    )
     add = parser.add_argument_group("through a real node").add_argument
     add("--live", action="store_true", help="send frames over DDS, each after the last's result")
     add("--real-time", action="store_true", help="also at the recorded pace, for latency and drops")
-    add("--rate", type=float, help="real time, at this multiple of the recorded pace")
+    add("--rate", type=pace, help="real time, at this multiple of the recorded pace")
     _detector.add_runtime_arguments(parser)
 
 
@@ -82,10 +87,6 @@ def _check(args: argparse.Namespace) -> None:
         if len(args.model or ()) < 2:
             raise UwDetectorError("name the data set or bag to score (see --help)")
         args.source = Path(args.model.pop())  # --model takes every word that follows it
-    if args.min_ap50 is not None and not 0 <= args.min_ap50 <= 1:
-        raise UwDetectorError(f"--min-ap50 must be from 0 to 1, not {args.min_ap50:g}")
-    if args.rate is not None and not MIN_RATE <= args.rate <= MAX_RATE:
-        raise UwDetectorError(f"--rate must be from {MIN_RATE} to {MAX_RATE}, not {args.rate:g}")
     outputs = [path for path in (args.json, args.report) if path]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise UwDetectorError("--json and --report name the same file")

@@ -5,9 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from uw_detector.errors import UwDetectorError
-
-MIN_FPS, MAX_FPS = 0.01, 1000
+from uw_detector.cli._numbers import pace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--images", choices=("compressed", "raw"), default="compressed", help="default: %(default)s"
     )
-    add("--fps", type=float, default=10, help="frames a second (default: %(default)s)")
+    add("--fps", type=pace, default=10, help="frames a second (default: %(default)s)")
     add("--overwrite", action="store_true", help="replace the bag if it exists")
 
 
@@ -29,8 +27,6 @@ def run(args: argparse.Namespace) -> None:
     from uw_detector.recordings.destinations import check_destination
     from uw_detector.recordings.labelled_bag import write_labelled_bag
 
-    if not MIN_FPS <= args.fps <= MAX_FPS:
-        raise UwDetectorError(f"--fps must be from {MIN_FPS} to {MAX_FPS}, not {args.fps}")
     check_destination(args.out, args.data, args.overwrite, folder=True)
     dataset = load_dataset(args.data, choose_split(args.data, args.split))
     frames = write_labelled_bag(

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from uw_detector.cli import _detector, _recording
+from uw_detector.cli._numbers import pace
 from uw_detector.errors import UwDetectorError
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _recording.add_source_arguments(parser)
     add = parser.add_argument
     add("--real-time", action="store_true", help="keep the recorded pace (default: lock step)")
-    add("--rate", type=_recording.positive(float), help="real time, this many times as fast")
+    add("--rate", type=pace, help="real time, this many times as fast")
     add(
         "--to",
         metavar="TOPIC",

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uw_detector import options
 from uw_detector.cli import _detector, _recording
+from uw_detector.cli._numbers import between, positive
 from uw_detector.errors import UwDetectorError
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="replace a survey in that folder")
     add(
         "--min-sightings",
-        type=_recording.positive(int),
+        type=positive(int),
         default=options.MIN_SIGHTINGS,
         metavar="N",
         help="frames in which an animal must be found (default: %(default)s)",
@@ -67,7 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ):
         text += " (default: %(default)s)" if default else ""
         group.add_argument(
-            f"--{name}", type=_between(low, high), default=default, metavar=unit, help=text
+            f"--{name}", type=between(low, high), default=default, metavar=unit, help=text
         )
     group = parser.add_argument_group("a bag's other topics, found by type (`none` ignores one)")
     for kind in TOPICS:
@@ -133,12 +133,3 @@ def _navigation(args: argparse.Namespace, recording: Recording) -> Navigation:
         if replacement:
             named[kind] = NO_TOPIC
     return Navigation.from_bag(recording.bag, recording.topic.name, named)
-
-
-def _between(low: float, high: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not low <= float(text) <= high:
-            raise argparse.ArgumentTypeError(f"must be from {low} to {high}, not {text}")
-        return float(text)
-
-    return number

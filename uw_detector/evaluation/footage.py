@@ -5,14 +5,15 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from uw_detector.datasets import Dataset, choose_split, load_dataset
+from uw_detector.datasets import Dataset, Sample, choose_split, load_dataset
 from uw_detector.datasets.splits import WHOLE, split_named
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.files import read_image
 from uw_detector.recordings import Frame, Recording, is_bag, open_recording, progress
-from uw_detector.recordings.recording import steady_stamp
+from uw_detector.recordings.recording import Stored, steady_stamp
 
 log = logging.getLogger(__name__)
 
@@ -23,16 +24,15 @@ class DatasetRecording(Recording):
         self._samples = dataset.samples
         self.class_names, self.length = dataset.class_names, len(dataset.samples)
 
-    def _frames(self) -> Iterator[Frame]:
+    def _stored(self) -> Iterator[Stored]:
         folder = os.path.commonpath([sample.path.absolute().parent for sample in self._samples])
         for index, sample in enumerate(self._samples):
             name = str(sample.path.absolute().relative_to(folder))
-            try:
-                image = read_image(sample.path)
-            except UwDetectorError as error:
-                self._skip(name, error)
-            else:
-                yield Frame(image, name, steady_stamp(index, self.fps), sample.labels, sample.areas)
+            yield Stored(name, partial(_decode, sample, name, steady_stamp(index, self.fps)))
+
+
+def _decode(sample: Sample, name: str, stamp: int) -> Frame:
+    return Frame(read_image(sample.path), name, stamp, sample.labels, sample.areas)
 
 
 class Footage:

@@ -17,6 +17,7 @@ from rosbags.serde import SerdeError
 
 from uw_detector.errors import UwDetectorError, first_line
 from uw_detector.imaging.files import natural_order
+from uw_detector.messages import read_stamp
 from uw_detector.recordings.bag_types import TYPES
 from uw_detector.recordings.bars import progress
 from uw_detector.recordings.storage import (
@@ -43,6 +44,11 @@ def is_bag(path: Path) -> bool:
     return path.is_file() and (
         path.name == METADATA or path.name.lower().endswith(SUFFIXES) or bool(_storage_of(path))
     )
+
+
+def stamp_of(message: Any, record: Record) -> int:
+    """Some sensors, the BlueROV2's camera among them, leave the stamp at zero."""
+    return max(read_stamp(message.header), 0) or record.time
 
 
 class Bag:

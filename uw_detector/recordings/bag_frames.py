@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
@@ -15,10 +15,10 @@ from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.compressed import NOT_IMAGE_FILES
 from uw_detector.imaging.encodings import BitDepth
 from uw_detector.messages import NANOSECONDS, read_detections, read_picture, read_stamp
-from uw_detector.recordings.bag import Bag
+from uw_detector.recordings.bag import Bag, stamp_of
 from uw_detector.recordings.bag_types import COMPRESSED_IMAGE, IMAGE, STRING
 from uw_detector.recordings.ground_truth import INFO_TOPIC, TRUTH_TOPIC, FrameInfo
-from uw_detector.recordings.recording import DEFAULT_FPS, Frame, Recording, frame_name
+from uw_detector.recordings.recording import DEFAULT_FPS, Frame, Recording, Stored, frame_name
 from uw_detector.recordings.storage import Record, Topic
 
 FRAMES_TIMED = 30
@@ -40,7 +40,7 @@ class BagRecording(Recording):
         gaps = [b - a for a, b in pairwise(record.time for record in records) if b > a]
         return NANOSECONDS / median(gaps) if gaps else DEFAULT_FPS
 
-    def _frames(self) -> Iterator[Frame]:
+    def _stored(self) -> Iterator[Stored]:
         depth, index = BitDepth(), 0
         labels: dict[str, Record] = {}  # recorded just before their image
         label_topics = (INFO_TOPIC, TRUTH_TOPIC) if self.class_names else ()
@@ -48,19 +48,18 @@ class BagRecording(Recording):
             if record.topic != self.topic.name:
                 labels[record.topic] = record
                 continue
-            try:
-                message = self.bag.decode(record)
-                # Some cameras, the BlueROV2's among them, leave the stamp at zero.
-                stamp = max(read_stamp(message.header), 0) or record.time
-                image = read_picture(message, depth).image
-                frame = Frame(image, frame_name(index), stamp, frame_id=message.header.frame_id)
-                frame = self._labelled(frame, labels) if self.class_names else frame
-            except UwDetectorError as error:
-                self._skip(frame_name(index), error)
-            else:
-                yield frame
+            name = frame_name(index)
+            yield Stored(name, partial(self._decode, record, name, depth, labels))
             index += 1
         self.cut = self.bag.cut
+
+    def _decode(
+        self, record: Record, name: str, depth: BitDepth, labels: dict[str, Record]
+    ) -> Frame:
+        message = self.bag.decode(record)
+        image, frame_id = read_picture(message, depth).image, message.header.frame_id
+        frame = Frame(image, name, stamp_of(message, record), frame_id=frame_id)
+        return self._labelled(frame, labels) if self.class_names else frame
 
     def _info(self, record: Record) -> FrameInfo:
         return FrameInfo.from_json(self.bag.decode(record).data)

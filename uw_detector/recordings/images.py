@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from uw_detector.datasets.folders import files_under
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.files import is_image_name, natural_order, read_image
-from uw_detector.recordings.recording import Frame, Recording, steady_stamp
+from uw_detector.recordings.recording import Frame, Recording, Stored, steady_stamp
 
 
 class ImageRecording(Recording):
@@ -27,16 +28,12 @@ class ImageRecording(Recording):
         folder, path = self._folder.resolve(), path.resolve()
         return any((folder / name).is_relative_to(path) for name in self._names)
 
-    def _frames(self) -> Iterator[Frame]:
+    def _stored(self) -> Iterator[Stored]:
         for index, name in enumerate(self._names):
-            try:
-                image = read_image(self._folder / name)
-            except UwDetectorError as error:
-                if self.length == 1:
-                    raise
-                self._skip(name, error)
-            else:
-                yield Frame(image, name, steady_stamp(index, self.fps), file=self._folder / name)
+            yield Stored(name, partial(self._decode, name, steady_stamp(index, self.fps)))
+
+    def _decode(self, name: str, stamp: int) -> Frame:
+        return Frame(read_image(self._folder / name), name, stamp, file=self._folder / name)
 
 
 def _images_under(folder: Path) -> list[str]:

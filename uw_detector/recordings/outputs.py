@@ -27,16 +27,12 @@ from uw_detector.recordings.bag_writer import bag_writer, make_header
 from uw_detector.recordings.destinations import filling
 from uw_detector.recordings.recording import Frame
 from uw_detector.recordings.video import video_writer
+from uw_detector.tables import spreadsheet_text
 
 Save = Callable[[Frame, Detections], None]
 
 DETECTIONS_TOPIC = "/detections"
 CSV_COLUMNS = ("frame", "time", "class", "score", "x1", "y1", "x2", "y2")
-
-
-def spreadsheet_text(text: str) -> str:
-    """Keeps a spreadsheet from running the text as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 @contextmanager

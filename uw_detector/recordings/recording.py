@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from uw_detector.arrays import Floats, Image
 from uw_detector.detections import Detections
@@ -31,6 +33,11 @@ class Frame:
     file: Path | None = None  # the image file, if the frame is one
 
 
+class Stored(NamedTuple):
+    name: str
+    decode: Callable[[], Frame]  # good until the next frame is reached
+
+
 class Recording(ABC):
     """Frames, decoded one at a time. A pass sets `skipped` and `cut`, and logs both."""
 
@@ -47,10 +54,23 @@ class Recording(ABC):
         return DEFAULT_FPS
 
     def __iter__(self) -> Iterator[Frame]:
+        return self.frames()
+
+    def frames(self, every: int = 1) -> Iterator[Frame]:
+        """One frame in `every`. The others are never decoded."""
         self.skipped, self.cut, count = 0, False, 0
-        for frame in self._frames():
-            count += 1
-            yield frame
+        for name, decode in islice(self._stored(), 0, None, every):
+            try:
+                frame = decode()
+            except UwDetectorError as error:
+                if self.length == 1:
+                    raise
+                self.skipped += 1
+                if self.skipped <= SKIPS_NAMED:
+                    log.warning("Skipped frame %s: %s", name, error)
+            else:
+                count += 1
+                yield frame
         if not count:
             raise UwDetectorError(f"{self.path} holds no frame that can be read")
         if self.skipped > SKIPS_NAMED:
@@ -59,12 +79,7 @@ class Recording(ABC):
             log.warning("%s was cut short or damaged: %d frames could be read", self.path, count)
 
     @abstractmethod
-    def _frames(self) -> Iterator[Frame]: ...
-
-    def _skip(self, name: str, error: Exception) -> None:
-        self.skipped += 1
-        if self.skipped <= SKIPS_NAMED:
-            log.warning("Skipped frame %s: %s", name, error)
+    def _stored(self) -> Iterator[Stored]: ...
 
 
 def frame_name(index: int) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -13,7 +14,7 @@ import cv2
 from uw_detector.arrays import Image
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.encodings import check_size
-from uw_detector.recordings.recording import Frame, Recording, frame_name, steady_stamp
+from uw_detector.recordings.recording import Frame, Recording, Stored, frame_name, steady_stamp
 
 # FFmpeg opens much else, such as text files and playlists that point at a network.
 VIDEO_SUFFIXES = (
@@ -40,16 +41,23 @@ class VideoRecording(Recording):
         self.fps = fps if 0 < fps <= MAX_FPS else self.fps
         self.length = int(length) if length > 0 else None
 
-    def _frames(self) -> Iterator[Frame]:
+    def _stored(self) -> Iterator[Stored]:
         index, stamp = 0, -1
         with _capture(self.path) as video:
-            while (image := video.read()[1]) is not None:
+            while video.grab():
                 stated = round(video.get(cv2.CAP_PROP_POS_MSEC) * 1e6)
                 stamp = stated if stated > stamp else stamp + steady_stamp(1, self.fps)
-                yield Frame(cast(Image, image), frame_name(index), stamp)
+                yield Stored(name := frame_name(index), partial(_retrieve, video, name, stamp))
                 index += 1
         played = max(index / self.fps, stamp / 1e9)
         self.cut = played + SHORTFALL_SECONDS < (self.length or 0) / self.fps
+
+
+def _retrieve(video: cv2.VideoCapture, name: str, stamp: int) -> Frame:
+    whole, image = video.retrieve()
+    if not whole:
+        raise UwDetectorError("it cannot be decoded")
+    return Frame(cast(Image, image), name, stamp)
 
 
 @contextmanager

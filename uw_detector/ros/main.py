@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from uw_detector import memory
 from uw_detector.errors import UwDetectorError, explain_missing_module, first_line
-from uw_detector.ros.memory import reuse_frame_buffers
 from uw_detector.ros.transport import use_large_frame_profile
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def _run(args: Sequence[str] | None) -> int:
         try:
             if node.settings.autostart and not node.start():
                 return 1
-            reuse_frame_buffers()
+            memory.reuse_freed_blocks(memory.FRAME)  # rclpy copies each frame several times
             _spin(node)
         finally:
             node.destroy_node()

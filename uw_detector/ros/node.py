@@ -14,11 +14,11 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 
 from uw_detector.detector import Detector
 from uw_detector.errors import first_line
+from uw_detector.memory import release_unused
 from uw_detector.ros import extras, qos
 from uw_detector.ros.camera import Camera
 from uw_detector.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Health
 from uw_detector.ros.log import ThrottledLog
-from uw_detector.ros.memory import release_unused
 from uw_detector.ros.model import ModelAnnouncer, load_detector
 from uw_detector.ros.parameters import Commit, Parameters
 from uw_detector.ros.scene import check_scene

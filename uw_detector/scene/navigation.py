@@ -12,9 +12,8 @@ from scipy.spatial.transform import Rotation
 
 from uw_detector.arrays import Array
 from uw_detector.errors import UwDetectorError
-from uw_detector.messages import read_stamp
 from uw_detector.recordings import progress
-from uw_detector.recordings.bag import Bag
+from uw_detector.recordings.bag import Bag, stamp_of
 from uw_detector.scene.lens import Lens, camera_info_topic
 from uw_detector.scene.position import read_range
 from uw_detector.scene.readings import Readings
@@ -65,8 +64,7 @@ class Navigation:
                 continue
             try:
                 message = bag.decode(record)
-                stamp = max(read_stamp(message.header), 0) or record.time
-                self._add(topics[record.topic], stamp, message, image_topic)
+                self._add(topics[record.topic], stamp_of(message, record), message, image_topic)
             except UwDetectorError as error:
                 self._complaints[record.topic] = str(error)
         for topic, complaint in self._complaints.items():

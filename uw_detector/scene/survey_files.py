@@ -9,9 +9,8 @@ from pathlib import Path
 
 from uw_detector.arrays import Array
 from uw_detector.messages import NANOSECONDS
-from uw_detector.recordings.outputs import spreadsheet_text
 from uw_detector.scene.survey import Survey
-from uw_detector.tables import Table
+from uw_detector.tables import Table, spreadsheet_text
 
 COLUMNS = (
     *("id", "class", "confidence", "time", "elapsed_s", "frame", "sightings"),

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import ctypes
 import logging
 import math
-import platform
 from dataclasses import asdict, replace
 from pathlib import Path
 from time import monotonic
@@ -15,7 +13,7 @@ from torch import Tensor
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from uw_detector import options
+from uw_detector import memory, options
 from uw_detector.catalog import SAFETENSORS, find_file
 from uw_detector.class_names import class_key
 from uw_detector.errors import UwDetectorError
@@ -41,7 +39,6 @@ VALIDATIONS = 10
 CHECKPOINT_SECONDS = 60
 # Reading the loss makes the processor wait for the GPU, so there it is done seldom.
 GPU_STEPS_PER_LOOK = 20
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +47,7 @@ def train(
     settings: Settings, out: Path | None = None, device: str = options.AUTO, compiled: bool = False
 ) -> Path:
     """Trains, or resumes the run that `out` holds. Returns the folder with the results."""
-    keep_freed_memory()
+    memory.reuse_freed_blocks(memory.ANY_SIZE)
     with join_team(device) as team, logging_redirect_tqdm():
         run = Run(settings, out, team, compiled)
         try:
@@ -63,13 +60,6 @@ def train(
                 "The last checkpoint is whole: mend this and repeat the command to resume"
             ) from error
     return run.folder
-
-
-def keep_freed_memory() -> None:
-    """glibc would hand each large tensor back to the kernel, and fault it in again next step."""
-    if platform.libc_ver()[0] == "glibc":
-        for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(setting, 2**31 - 1)
 
 
 def _starting_network(settings: Settings, classes: tuple[str, ...]) -> tuple[Network, str]:
