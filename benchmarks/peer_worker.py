@@ -17,6 +17,15 @@ from typing import Any
 import cv2
 import numpy as np
 
+# Neither Ultralytics nor its runtimes may reach out. OpenVINO holds back where CI is set.
+OFFLINE = {
+    "YOLO_OFFLINE": "true",
+    "YOLO_AUTOINSTALL": "false",
+    "YOLO_VERBOSE": "false",
+    "ORT_DISABLE_TELEMETRY": "1",
+    "CI": "true",
+}
+
 
 def export(folder: Path, name: str, format: str | None, size: list[int]) -> str:
     """An Ultralytics model with 4 classes. It is untrained: it finds nothing, which saves time."""

@@ -18,6 +18,7 @@ from time import sleep
 from typing import Any
 
 import numpy as np
+from peer_worker import OFFLINE
 
 from uw_detector.catalog import shipped_models
 from uw_detector.tables import Table
@@ -31,14 +32,6 @@ PEER_SETUPS = {
     "OpenVINO, 640x384": ("openvino", [384, 640]),
 }
 BURST, DISCARDED = 12, 2
-# Neither Ultralytics nor its runtimes may reach out. OpenVINO holds back where CI is set.
-OFFLINE = {
-    "YOLO_OFFLINE": "true",
-    "YOLO_AUTOINSTALL": "false",
-    "YOLO_VERBOSE": "false",
-    "ORT_DISABLE_TELEMETRY": "1",
-    "CI": "true",
-}
 
 
 def contestants(args: argparse.Namespace) -> dict[str, tuple[str, dict[str, Any]]]:
@@ -72,6 +65,7 @@ def main() -> None:
     parser.add_argument("--model", nargs="+", help="default: every shipped model")
     parser.add_argument("--folder", type=Path, default=Path("runs/peers"), help="for the exports")
     parser.add_argument("--rounds", type=int, default=8)
+    parser.add_argument("--json", type=Path, help="save the medians, for plot.py")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
     frames = sorted(map(str, (DATA / "frames").glob("*.jpg")))
@@ -89,6 +83,8 @@ def main() -> None:
             for name, worker in workers.items():
                 times[name] += burst(worker)["ms"][DISCARDED:]
     medians = {name: float(np.median(values)) for name, values in times.items()}
+    if args.json:
+        args.json.write_text(json.dumps(medians, indent=2) + "\n")
     references = {
         "fastest peer": min(ms for name, ms in medians.items() if name.startswith("yolo")),
         "v10n ORT 640x384": medians["yolov10n: ONNX Runtime, 640x384"],

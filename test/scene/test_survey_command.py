@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import rendered_seabed as seabed
 from blob_model import CLASS_NAMES, write_blob_model
+from browser import look_at
 from sample_bags import image_message
 
 pytest.importorskip("scipy", reason="needs the tracking extra")
@@ -105,6 +106,19 @@ def test_ground_that_is_passed_twice_counts_once(survey, tmp_path):
     page = (tmp_path / "out/survey.html").read_text()
     assert page.count('<figure class="animal">') == 5
     assert "Map, by odometry" in page
+
+
+def test_the_page_in_a_browser(survey, tmp_path):
+    survey(SENSORS | ODOMETRY, "--tilt", 90)
+    seen = look_at(
+        tmp_path / "out/survey.html",
+        charts='all(".chart").length',
+        captions='all(".animal figcaption").map(caption => caption.innerText)',
+    )
+    (table,) = seen["tables"]
+    assert [row[1] for row in table[1:]] == ["0", "3", "1", "1", "5"]
+    assert seen["charts"] == 2
+    assert [caption.endswith("cm") for caption in seen["captions"]] == [True] * 5
 
 
 def test_north_east_down_odometry(survey):
