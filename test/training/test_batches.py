@@ -7,6 +7,8 @@ import torch
 from uw_detector.datasets import load_dataset
 from uw_detector.training.batches import Batches
 from uw_detector.training.frame_bank import FrameBank
+from uw_detector.training.mosaic import MosaicPlanner
+from uw_detector.training.mosaic_pixels import gather_pixels, gather_tables, warp_tiles
 from uw_detector.training.recipes import Augmentation
 from uw_detector.training.water import Dials, change_water, random_dials
 
@@ -15,9 +17,25 @@ GEOMETRY_ONLY = Augmentation(mixup=0, water=0)
 
 
 @pytest.fixture(scope="module")
-def batches(shapes, tmp_path_factory):
+def bank(shapes, tmp_path_factory):
     samples = load_dataset(shapes, "train").samples
-    return Batches(FrameBank(samples, 192, CPU, tmp_path_factory.mktemp("bank")), 8, 96, CPU)
+    return FrameBank(samples, 192, CPU, tmp_path_factory.mktemp("bank"))
+
+
+@pytest.fixture(scope="module")
+def batches(bank):
+    return Batches(bank, 8, 96, CPU)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_gpu_way_of_drawing_gives_the_same_crops(bank, seed):
+    plan = MosaicPlanner(bank, 96).plan(16, Augmentation(), np.random.default_rng(seed))
+    warped, covered = warp_tiles(bank, plan, 96)
+    tables = map(torch.from_numpy, gather_tables(bank, plan))
+    gathered, also_covered = gather_pixels(bank.pixels, 96, *tables)
+    assert covered.float().mean() > 0.5
+    assert torch.equal(covered, also_covered)
+    assert ((warped - gathered) * covered).abs().max() < 0.03
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -12,7 +12,8 @@ from torch import Tensor
 from uw_detector.arrays import Array
 from uw_detector.imaging.letterbox import PAD_VALUE
 from uw_detector.training.frame_bank import FrameBank
-from uw_detector.training.mosaic import MosaicPlanner, draw_mosaics
+from uw_detector.training.mosaic import MosaicPlanner, Plan
+from uw_detector.training.mosaic_pixels import gather_pixels, gather_tables, warp_tiles
 from uw_detector.training.recipes import Augmentation
 from uw_detector.training.water import Dials, change_water, random_dials
 
@@ -25,12 +26,9 @@ class Targets(NamedTuple):
     boxes: Tensor  # N x 4
 
 
-def _draw(
-    pixels: Tensor, tables: Sequence[Tensor], dials: Dials, noise: Tensor, mixed: Tensor
-) -> Tensor:
-    rgb, covered = draw_mosaics(pixels, noise.shape[-1], *tables)
-    rgb = torch.where(covered, change_water(rgb, dials, noise), PAD_VALUE / 255)
-    return rgb.lerp(rgb.roll(1, 0), mixed).contiguous(memory_format=torch.channels_last)
+def _finish(rgb: Tensor, covered: Tensor, dials: Dials, noise: Tensor, mixed: Tensor) -> Tensor:
+    rgb = change_water(rgb, dials, noise).masked_fill_(~covered, PAD_VALUE / 255)
+    return rgb.lerp_(rgb.roll(1, 0), mixed).contiguous(memory_format=torch.channels_last)
 
 
 def _send(array: Array, device: torch.device) -> Tensor:
@@ -43,12 +41,13 @@ class Batches:
     def __init__(
         self, bank: FrameBank, batch: int, crop: int, device: torch.device, compiled: bool = False
     ) -> None:
-        self._pixels, self._planner = bank.pixels, MosaicPlanner(bank, crop)
+        self._bank, self._planner = bank, MosaicPlanner(bank, crop)
         self._batch, self._crop, self._device = batch, crop, device
-        self._draw = torch.compile(_draw, dynamic=False) if compiled else _draw
+        self._gather = torch.compile(gather_pixels, dynamic=False, disable=not compiled)
+        self._finish = torch.compile(_finish, dynamic=False, disable=not compiled)
 
     def make(self, seed: Sequence[int], settings: Augmentation) -> tuple[Tensor, Targets]:
-        random, batch, bank_device = np.random.default_rng(seed), self._batch, self._pixels.device
+        random, batch, device = np.random.default_rng(seed), self._batch, self._device
         plan = self._planner.plan(batch, settings, random)
         labels = self._planner.labels(plan)
 
@@ -60,13 +59,20 @@ class Batches:
         shares = (mixed * random.uniform(0.4, 0.6, batch)).astype(np.float32).reshape(-1, 1, 1, 1)
 
         dials = random_dials(batch, settings.water, random)
-        generator = torch.Generator(bank_device).manual_seed(int(random.integers(2**63)))
-        images = self._draw(
-            self._pixels,
-            [_send(table, bank_device) for table in self._planner.tables(plan)],
-            Dials(*(_send(dial, bank_device) for dial in dials)),
-            torch.randn(3, self._crop, self._crop, generator=generator, device=bank_device),
-            _send(shares, bank_device),
+        generator = torch.Generator(device).manual_seed(int(random.integers(2**63)))
+        images = self._finish(
+            *self._draw(plan),
+            Dials(*(_send(dial, device) for dial in dials)),
+            torch.randn(3, self._crop, self._crop, generator=generator, device=device),
+            _send(shares, device),
         )
-        rows = _send(labels.astype(np.float32), self._device)
-        return images.to(self._device), Targets(rows[:, 0].long(), rows[:, 1].long(), rows[:, 2:])
+        rows = _send(labels.astype(np.float32), device)
+        return images, Targets(rows[:, 0].long(), rows[:, 1].long(), rows[:, 2:])
+
+    def _draw(self, plan: Plan) -> tuple[Tensor, Tensor]:
+        bank, device = self._bank, self._device
+        if bank.pixels.is_cpu:
+            rgb, covered = warp_tiles(bank, plan, self._crop)
+            return rgb.to(device), covered.to(device)
+        tables = (_send(table, device) for table in gather_tables(bank, plan))
+        return self._gather(bank.pixels, self._crop, *tables)

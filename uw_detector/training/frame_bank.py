@@ -68,3 +68,8 @@ class FrameBank:
 
     def __len__(self) -> int:
         return len(self.sizes)
+
+    def frame(self, index: int) -> Image:
+        """For a bank on the CPU."""
+        (width, height), first = self.sizes[index], self.first_pixel[index]
+        return self.pixels.numpy()[first : first + width * height].reshape(height, width, 3)

@@ -15,6 +15,7 @@ from uw_detector.layouts.native import anchor_points
 from uw_detector.nets.layers import channels_last, folded
 from uw_detector.nets.network import Network
 from uw_detector.training.batches import Targets
+from uw_detector.training.cpu_kernels import avoid_slow_kernels
 from uw_detector.training.loss import detection_loss, distillation_loss
 from uw_detector.training.muon import Muon, mixing_weights
 from uw_detector.training.recipes import Recipe, average_decay
@@ -31,7 +32,9 @@ def mixed_precision(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
-def _optimizers(network: Network, recipe: Recipe) -> list[torch.optim.Optimizer]:
+def _optimizers(
+    network: Network, recipe: Recipe, dtype: torch.dtype
+) -> list[torch.optim.Optimizer]:
     mixing = mixing_weights(network) if recipe.optimizer == "muon" else []
     taken = set(mixing)
     rest = [parameter for parameter in network.parameters() if parameter not in taken]
@@ -41,8 +44,10 @@ def _optimizers(network: Network, recipe: Recipe) -> list[torch.optim.Optimizer]
     ]
     if recipe.optimizer == "sgd":
         return [torch.optim.SGD(groups, momentum=recipe.momentum, nesterov=True)]
-    adamw = torch.optim.AdamW(groups, betas=(recipe.momentum, 0.999), fused=rest[0].is_cuda)
-    return [adamw, Muon(mixing, recipe.momentum, recipe.weight_decay)] if mixing else [adamw]
+    adamw = torch.optim.AdamW(groups, betas=(recipe.momentum, 0.999), fused=True)
+    if not mixing:
+        return [adamw]
+    return [adamw, Muon(mixing, recipe.momentum, recipe.weight_decay, dtype == torch.bfloat16)]
 
 
 def _floats(network: nn.Module) -> list[Tensor]:
@@ -54,6 +59,7 @@ class Learner:
         self, network: Network, teacher: Network | None, recipe: Recipe, team: Team, compiled: bool
     ) -> None:
         device = team.device
+        self._dtype = mixed_precision(device)
         self._network = channels_last(network.to(device)).train()
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self._averaged = _floats(self.average), _floats(network)
@@ -64,19 +70,20 @@ class Learner:
                 None, (network.backbone, network.neck, *network.heads, self._teacher)
             ):
                 part.compile(dynamic=False)
+        elif device.type == "cpu" and self._dtype == torch.bfloat16:
+            avoid_slow_kernels(network)
         self._forward: nn.Module = network
         if team.size > 1:
             waiting = len(network.heads) > 1 and recipe.one_to_one_from > 0
             self._forward = DistributedDataParallel(network, find_unused_parameters=waiting)
         self._recipe = recipe
-        self._optimizers = _optimizers(network, recipe)
+        self._optimizers = _optimizers(network, recipe, self._dtype)
         self._optimizer_of = {
             parameter: optimizer
             for optimizer in self._optimizers
             for group in optimizer.param_groups
             for parameter in group["params"]
         }
-        self._dtype = mixed_precision(device)
         self._scaler = torch.GradScaler(device.type, enabled=self._dtype == torch.float16)
         self._anchors = torch.from_numpy(anchor_points(recipe.crop, recipe.crop)).to(device)
         self._total_batch = recipe.batch * team.size

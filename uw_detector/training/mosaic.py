@@ -1,12 +1,10 @@
-"""Square crops, each tiled from four frames. NumPy plans them; PyTorch draws the pixels."""
+"""Plans square crops, each tiled from four frames, and moves the labels with them."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from uw_detector.arrays import Array
 from uw_detector.training.frame_bank import FrameBank
@@ -27,7 +25,7 @@ class Plan(NamedTuple):
     shifts: Array  # B x TILES x 2
 
 
-def _tile_bounds(seams: Array, size: int) -> tuple[Array, Array]:
+def tile_bounds(seams: Array, size: int) -> tuple[Array, Array]:
     second = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
     return np.where(second, seams[:, None], 0), np.where(second, size, seams[:, None])
 
@@ -56,7 +54,7 @@ class MosaicPlanner:
         scales *= np.where(random.random((*tiles, 2)) < [0.5, settings.upside_down], -1, 1)
 
         # The focus lands in its tile; then the frame slides to leave as little gap as it can.
-        start, end = _tile_bounds(seams, size)
+        start, end = tile_bounds(seams, size)
         shifts = start + (end - start) * random.uniform(0.2, 0.8, (*tiles, 2)) - focus * scales
         extent = bank.sizes[frames] * scales
         flush = start - np.minimum(extent, 0), end - np.maximum(extent, 0)
@@ -70,7 +68,7 @@ class MosaicPlanner:
         rows = np.arange(len(tile)) + (bank.first_label[frames] - counts.cumsum() + counts)[tile]
         scale, shift, start, end = (
             values.reshape(-1, 1, 2)[tile]
-            for values in (plan.scales, plan.shifts, *_tile_bounds(plan.seams, self._size))
+            for values in (plan.scales, plan.shifts, *tile_bounds(plan.seams, self._size))
         )
         whole = np.sort(bank.boxes[rows].reshape(-1, 2, 2) * scale + shift, axis=1)
         cut = whole.clip(start, end)
@@ -78,37 +76,3 @@ class MosaicPlanner:
         kept = (sides.min(1) >= MIN_SIDE) & (sides.prod(1) >= MIN_VISIBLE * whole_sides.prod(1))
         table = np.column_stack([tile // TILES, bank.class_ids[rows], cut.reshape(-1, 4)])
         return table.compress(kept, axis=0)
-
-    def tables(self, plan: Plan) -> tuple[Array, Array, Array]:
-        """The plan as `draw_mosaics` takes it."""
-        sizes = self._bank.sizes[plan.frames]
-        geometry = np.concatenate([plan.scales, plan.shifts, sizes], axis=2).astype(np.float32)
-        return plan.seams, geometry, self._bank.first_pixel[plan.frames]
-
-
-def draw_mosaics(
-    pixels: Tensor, size: int, seams: Tensor, geometry: Tensor, first_pixel: Tensor
-) -> tuple[Tensor, Tensor]:
-    """RGB in [0, 1], B x 3 x size x size, and a mask of the pixels that a frame covers."""
-    centres = torch.arange(size, device=pixels.device) + 0.5
-    right = centres > seams[:, 0, None, None]
-    lower = centres[:, None] > seams[:, 1, None, None]
-
-    def per_pixel(per_tile: Tensor) -> Tensor:
-        a, b, c, d = per_tile[..., None, None].unbind(1)
-        return torch.where(lower, torch.where(right, d, c), torch.where(right, b, a))
-
-    scale_x, scale_y, shift_x, shift_y, width, height = map(per_pixel, geometry.unbind(2))
-    x, y = (centres - shift_x) / scale_x, (centres[:, None] - shift_y) / scale_y
-    covered = (x >= 0) & (x <= width) & (y >= 0) & (y <= height)
-    x, y = (x - 0.5).clamp(min=0).minimum(width - 1), (y - 0.5).clamp(min=0).minimum(height - 1)
-    first, row_length = per_pixel(first_pixel), width.long()
-    columns = x.long(), x.ceil().long()
-
-    def along_row(row: Tensor) -> Tensor:
-        start = first + row.long() * row_length
-        before, after = (pixels.index_select(0, (start + c).flatten()).float() for c in columns)
-        return before.lerp(after, x.frac().reshape(-1, 1))
-
-    bgr = along_row(y).lerp(along_row(y.ceil()), y.frac().reshape(-1, 1)).reshape(*x.shape, 3)
-    return torch.stack(bgr.unbind(3)[::-1], dim=1) / 255, covered[:, None]

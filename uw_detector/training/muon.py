@@ -34,10 +34,13 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    """PyTorch's own takes no convolution, and works in bfloat16, which most CPUs emulate."""
+    """PyTorch's own takes no convolution, and always uses bfloat16, which most CPUs emulate."""
 
-    def __init__(self, weights: Iterable[Tensor], momentum: float, weight_decay: float) -> None:
+    def __init__(
+        self, weights: Iterable[Tensor], momentum: float, weight_decay: float, bfloat16: bool
+    ) -> None:
         super().__init__(weights, {"lr": 0.0, "momentum": momentum, "weight_decay": weight_decay})
+        self._dtype = torch.bfloat16 if bfloat16 else torch.float32
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -57,7 +60,7 @@ class Muon(torch.optim.Optimizer):
             by_shape[weight.shape].append(weight)
         for alike in by_shape.values():
             directions = torch.stack([weight.grad for weight in alike])
-            updates = orthogonalised(directions.flatten(2))
+            updates = orthogonalised(directions.flatten(2).to(self._dtype)).float()
             size = UPDATE_SIZE * max(updates.shape[1:]) ** 0.5
             torch._foreach_add_(
                 alike, updates.reshape(directions.shape).unbind(), alpha=-rate * size

@@ -63,26 +63,32 @@ def random_dials(batch: int, share: float, random: np.random.Generator) -> list[
 
 def change_water(rgb: Tensor, dials: Dials, noise: Tensor) -> Tensor:
     """`rgb` is B x 3 x H x W in [0, 1]; `noise` is standard normal and broadcasts to it."""
-    rgb = rgb.lerp(_blurred(_blurred(rgb)), dials.blur)
-    red, green, blue = rgb.unbind(1)
-    rgb = rgb.lerp(torch.stack([red, blue, green], 1), dials.bluer)
-    rgb = rgb.lerp(rgb.mean(1, keepdim=True), dials.greyer)
+    # In place wherever it can be: on a CPU, the time goes into passes over memory.
+    rgb = _blurred(rgb).lerp_(rgb, 1 - dials.blur)
+    same = torch.eye(3, device=rgb.device)
+    mixing = same.lerp(same.flip(0).roll(1, 0), dials.bluer[:, 0])
+    mixing = mixing.lerp(torch.full_like(same, 1 / 3), dials.greyer[:, 0])
+    rgb = (mixing @ rgb.flatten(2)).view_as(rgb)
 
     x = torch.linspace(-1, 1, rgb.shape[3], device=rgb.device)
     y = torch.linspace(-1, 1, rgb.shape[2], device=rgb.device)[:, None]
     mean = rgb.mean((2, 3), keepdim=True)
-    transmission = (-dials.attenuation * (1 + dials.slope_x * x + dials.slope_y * y)).exp()
-    rgb = (mean * dials.backscatter.exp()).lerp(rgb, transmission)
-
+    veil, contrast = mean * dials.backscatter.exp(), dials.contrast.exp()
     balanced = mean.lerp(mean.mean(1, keepdim=True), dials.white_balance)
-    rgb = (rgb - mean) * dials.contrast.exp() + balanced
-    rgb = rgb * dials.gain.exp() * (1 - dials.falloff * (x * x + y * y) / 2)
+    # The light that gets through the water, by column and by row.
+    rgb.sub_(veil).mul_((-dials.attenuation * (1 + dials.slope_x * x)).exp())
+    rgb.mul_((-dials.attenuation * dials.slope_y * y).exp() * contrast * dials.gain.exp())
+    rgb.add_(((veil - mean) * contrast + balanced) * dials.gain.exp())
+    rgb.mul_(1 - dials.falloff * (x * x + y * y) / 2)
     # As a camera's exposure would: an animal in a burnt-out patch could not be learned.
-    rgb = rgb / (rgb.amax((1, 2, 3), keepdim=True) / MAX_EXPOSURE).clamp(min=1)
-    return (rgb.clamp(1e-4, 1).pow(dials.gamma.exp()) + noise * dials.noise).clamp(0, 1)
+    rgb.div_((rgb.amax((1, 2, 3), keepdim=True) / MAX_EXPOSURE).clamp(min=1)).clamp_(1e-4, 1)
+    return rgb.log_().mul_(dials.gamma.exp()).exp_().addcmul_(noise, dials.noise).clamp_(0, 1)
 
 
 def _blurred(image: Tensor) -> Tensor:
-    padded = functional.pad(image, (1, 1, 1, 1), mode="replicate")
-    rows = padded[:, :, :-2] + padded[:, :, 1:-1] + padded[:, :, 2:]
-    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
+    """A 3 x 3 mean, twice."""
+    image = functional.pad(image, (2, 2, 2, 2), mode="replicate")
+    for axis in (2, 2, 3, 3):
+        first, second, third = (image.narrow(axis, at, image.shape[axis] - 2) for at in range(3))
+        image = (first + second).add_(third)
+    return image.div_(81)
