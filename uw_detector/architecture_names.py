@@ -23,4 +23,10 @@ ARCHITECTURES = {
     **_ablations("bse", "YOLOv10n", {"b": "BiFPN", "s": "S_C2f", "e": "EMA"}),
     **_ablations("emr", "YOLOv8n", {"e": "EDSHead", "m": "MBFDown", "r": "RTRA"}),
     "swift": Architecture("swift"),
+    "swift-lite": Architecture("swift", ("lite",)),
 }
+
+
+def current_name(stored: str, format_version: int) -> str:
+    """Today's name for the architecture that a model or a checkpoint names."""
+    return "swift-lite" if (stored, format_version) == ("swift", 1) else stored

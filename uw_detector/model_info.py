@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from uw_detector.architecture_names import current_name
 from uw_detector.errors import UwDetectorError
 
 METADATA_KEY = "uw_detector"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STRIDES = (8, 16, 32)
 ONE_TO_MANY, ONE_TO_ONE = HEADS = ("one-to-many", "one-to-one")
 
@@ -42,6 +43,7 @@ class ModelInfo:
                     f"it has model format {version} and this release reads up to "
                     f"{FORMAT_VERSION}: upgrade uw_detector"
                 )
+            values["architecture"] = current_name(values["architecture"], version)
             return cls(**{**values, "class_names": tuple(values["class_names"])})
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise UwDetectorError("its uw_detector metadata is missing or damaged") from error

@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 import numpy as np
 import pytest
 import torch
@@ -28,7 +30,8 @@ PARAMETERS = {
     "emr-er": 5_533_075,
     "emr-mr": 3_313_261,
     "emr": 5_057_524,
-    "swift": 742_648,
+    "swift": 1_007_192,
+    "swift-lite": 742_648,
 }
 
 
@@ -54,6 +57,15 @@ def named(request):
 def test_parameter_count(named):
     name, network = named
     assert count(network) == PARAMETERS[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"), [("bse", "af13c062ecb7f2fe"), ("swift-lite", "e0bd6741b6af816d")]
+)
+def test_the_tensors_of_stored_files_still_fit(name, digest):
+    """The digests are of the names and shapes in files that release 0.1 wrote."""
+    shapes = [(key, tuple(it.shape)) for key, it in build_network(name, 4).state_dict().items()]
+    assert sha256(repr(sorted(shapes)).encode()).hexdigest().startswith(digest)
 
 
 def test_bse_has_the_papers_size():

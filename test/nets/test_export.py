@@ -1,14 +1,17 @@
 from dataclasses import replace
 
+import numpy as np
 import onnx
 import pytest
 from agreement import assert_same_boxes
 
 from uw_detector import Detector, UwDetectorError
+from uw_detector.backends.onnx_runtime import OnnxBackend
 from uw_detector.catalog import SHIPPED_FOLDER, shipped_models
 from uw_detector.cli import main
 from uw_detector.model_info import ModelInfo
 from uw_detector.nets import export
+from uw_detector.nets.quantize import widen_stem
 from uw_detector.nets.weights import load_weights
 
 
@@ -32,6 +35,18 @@ def test_backends_agree_to_a_pixel(model, backend, data):
     )
     assert first.backend.signature.metadata == second.backend.signature.metadata
     assert_same_boxes(first, second, data)
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_the_widened_stem_gives_the_same_outputs(name, tmp_path):
+    model = export.trace(*load_weights(SHIPPED_FOLDER / f"{name}.safetensors"))
+    onnx.save(model, tmp_path / "plain")
+    widen_stem(model)
+    onnx.save(model, tmp_path / "wide")
+    image = np.random.default_rng(0).integers(0, 256, (1, 64, 96, 3), np.uint8)
+    plain, wide = (OnnxBackend(tmp_path / it, "cpu", "fp32", 1) for it in ("plain", "wide"))
+    for wanted, found in zip(plain(image), wide(image), strict=True):
+        np.testing.assert_allclose(found, wanted, atol=0.01)
 
 
 def test_export_writes_the_chosen_head_and_replaces_nothing(tmp_path, monkeypatch, capsys):

@@ -15,12 +15,12 @@ from uw_detector.datasets import load_dataset
 from uw_detector.evaluation.metrics import score
 from uw_detector.imaging.files import read_image
 from uw_detector.nets.architectures import build_network
-from uw_detector.nets.weights import load_weights, read_tensors
+from uw_detector.nets.weights import load_weights, read_tensors, write_tensors
 from uw_detector.training import learner
 from uw_detector.training.splits import training_splits
 from uw_detector.training.transfer import copy_layers
 
-SMALL = ["--model", "swift", "--crop", "64", "--input-size", "128", "--batch", "8"]
+SMALL = ["--model", "swift-lite", "--crop", "64", "--input-size", "128", "--batch", "8"]
 
 
 def command(data, out, *more):
@@ -87,6 +87,17 @@ def test_a_killed_run_resumes_exactly(shapes, tmp_path):
         read_tensors(tmp_path / name / "checkpoint.safetensors")[0] for name in ("whole", "killed")
     )
     torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+
+
+def test_a_swift_run_of_format_1_opens_as_swift_lite(trained, shapes, tmp_path):
+    for name in ("checkpoint.safetensors", "model.safetensors"):
+        tensors, metadata = read_tensors(trained / name)
+        ((key, text),) = metadata.items()
+        text = text.replace('"format_version": 2', '"format_version": 1')
+        write_tensors(tmp_path / name, tensors, {key: text.replace("swift-lite", "swift")})
+    assert load_weights(tmp_path / "model.safetensors")[1].architecture == "swift-lite"
+    assert main(command(shapes, tmp_path, "--epochs", "50")) == 0
+    assert (tmp_path / "model.onnx").exists()
 
 
 def test_two_processes_train_one_model(shapes, tmp_path):

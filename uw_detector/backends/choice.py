@@ -38,19 +38,23 @@ RUNTIMES = {
     "torch": Runtime("torch", "pytorch", "open_torch"),
     "rknn": Runtime("rknnlite", "rockchip", "RknnBackend"),
 }
+OPENVINO_INT8 = Route("openvino", "cpu", "int8", ONNX_INT8)
+ONNX_RUNTIME_INT8 = Route("onnx", "cpu", "int8", ONNX_INT8)
 FASTEST_FIRST = (
     Route("rknn", "npu", "int8", RKNN),
     Route("torch", "cuda", "fp16", SAFETENSORS),
     Route("torch", "cuda", "fp32", SAFETENSORS),
     Route("onnx", "cuda", "fp32", ONNX),
     Route("onnx", "tensorrt", "fp32", ONNX),
-    Route("openvino", "cpu", "int8", ONNX_INT8),
+    OPENVINO_INT8,
     Route("openvino", "cpu", "fp32", ONNX),
     Route("onnx", "cpu", "fp32", ONNX),
     # ONNX Runtime only simulates int8 around SiLU, so for the papers' networks float is faster.
-    Route("onnx", "cpu", "int8", ONNX_INT8),
+    ONNX_RUNTIME_INT8,
     Route("torch", "cpu", "fp32", SAFETENSORS),
 )
+# It has no SiLU, so ONNX Runtime runs it as fast as OpenVINO does, in half the memory.
+WHOLLY_INT8 = "swift.int8.onnx"
 
 
 def open_backend(
@@ -85,6 +89,9 @@ def usable_backends(files: dict[str, Path], device: str, precision: str) -> list
 def _routes(files: dict[str, Path], backend: str, device: str, precision: str) -> list[Route]:
     _check_choices(backend, device, precision)
     offered = [route for route in FASTEST_FIRST if route.file in files]
+    if ONNX_INT8 in files and files[ONNX_INT8].name == WHOLLY_INT8:
+        offered.remove(ONNX_RUNTIME_INT8)
+        offered.insert(offered.index(OPENVINO_INT8), ONNX_RUNTIME_INT8)
     routes = [
         route
         for route in offered

@@ -28,18 +28,19 @@ class OpenVinoBackend:
         self.device, self.precision = device, precision
         core = openvino.Core()
         model = core.read_model(path)
+        able = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         config = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads,
-            # Left alone, some processors would drop to bfloat16 or float16.
-            "INFERENCE_PRECISION_HINT": "f32",
+            # What lies between int8 layers needs no more than bfloat16. A float model stays exact.
+            "INFERENCE_PRECISION_HINT": "bf16" if precision == "int8" and "BF16" in able else "f32",
             "ENABLE_CPU_PINNING": False,
         }
         origin = (
             sha256(path.read_bytes()).hexdigest(),
             openvino.__version__,
             core.get_property("CPU", "FULL_DEVICE_NAME"),
-            core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
+            able,
         )
         self._request_for = lru_cache(SHAPES_KEPT)(partial(_compile, core, model, config, origin))
         image, notes = model.input(0), model.get_rt_info()

@@ -26,7 +26,7 @@ def build_network(name: str, classes: int) -> Network:
         raise UwDetectorError(f"unknown architecture {name!r}: choose from {known}")
     base, switches = ARCHITECTURES[name]
     if base == "swift":
-        return swift(classes)
+        return swift(classes, "lite" in switches)
     return (_yolov8n if base == "YOLOv8n" else _yolov10n)(classes, switches)
 
 

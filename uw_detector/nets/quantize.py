@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from onnx import helper, numpy_helper
 from torch import nn
 
 from uw_detector.arrays import Array, Image
@@ -41,6 +42,7 @@ def export_int8(
 
     model = trace(network, replace(info, precision="int8"))
     convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
+    widen_stem(model)
     pixels = {"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}
     extras: dict[str, Any] = {
         # The mean of each frame's extremes: one odd frame should not coarsen every step.
@@ -67,6 +69,30 @@ def export_int8(
         )
         onnx.save(_without_input_round_trip(onnx.load(scratch)), scratch)
         OnnxBackend(scratch, "cpu", "int8", threads=1)  # fails now if it would fail on the board
+
+
+def widen_stem(model: onnx.ModelProto) -> None:
+    """Reads each stride's pixels along a row as one pixel of more channels, with the same result.
+
+    That takes no copy, and runtimes are slow on a map of only three channels.
+    """
+    stem = next(node for node in model.graph.node if node.op_type == "Conv")
+    settings = {attribute.name: attribute.ints for attribute in stem.attribute}
+    stride, padding = settings["strides"][1], settings["pads"][1]
+    weight = next(tensor for tensor in model.graph.initializer if tensor.name == stem.input[1])
+    values = numpy_helper.to_array(weight)
+    outputs, channels, rows, columns = values.shape
+    margins = -padding % stride, (padding - columns) % stride
+    values = np.pad(values, [(0, 0)] * 3 + [margins]).reshape(outputs, channels, rows, -1, stride)
+    values = values.transpose(0, 4, 1, 2, 3).reshape(outputs, stride * channels, rows, -1)
+    weight.CopyFrom(numpy_helper.from_array(values, weight.name))
+    settings["strides"][1], settings["kernel_shape"][1] = 1, values.shape[3]
+    settings["pads"][1], settings["pads"][3] = values.shape[3] - 1, 0
+
+    next(node for node in model.graph.node if "image" in node.input).input[0] = "wide"
+    shape = numpy_helper.from_array(np.array([0, 0, -1, stride * channels]), "wide_shape")
+    model.graph.initializer.append(shape)
+    model.graph.node.insert(0, helper.make_node("Reshape", ["image", shape.name], ["wide"]))
 
 
 def _without_input_round_trip(model: onnx.ModelProto) -> onnx.ModelProto:

@@ -9,11 +9,12 @@ from typing import Any
 
 from torch import Tensor
 
+from uw_detector.architecture_names import current_name
 from uw_detector.errors import UwDetectorError
 from uw_detector.nets.weights import read_tensors, write_tensors
 
 METADATA_KEY = "uw_detector_checkpoint"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -35,9 +36,10 @@ def load_checkpoint(path: Path, identity: dict[str, Any]) -> tuple[RunState, dic
     if METADATA_KEY not in metadata:
         raise UwDetectorError(f"{path} is not a checkpoint: choose another --out")
     record = json.loads(metadata[METADATA_KEY])
-    if record.pop("format_version") > FORMAT_VERSION:
+    if (version := record.pop("format_version")) > FORMAT_VERSION:
         raise UwDetectorError(f"{path} is from a newer release: upgrade uw_detector")
     state = RunState(**record)
+    state.identity["architecture"] = current_name(state.identity["architecture"], version)
     # Through JSON, as the stored one went, so that tuples compare equal to lists.
     for name, value in json.loads(json.dumps(identity)).items():
         if state.identity.get(name, value) != value:
