@@ -8,7 +8,7 @@ from uw_detector.nets.layers import channels_last
 from uw_detector.training.cpu_kernels import avoid_slow_kernels
 
 
-@pytest.mark.parametrize("name", ["bse", "swift"])
+@pytest.mark.parametrize("name", ["bse", "emr", "swift"])
 def test_detours_change_neither_outputs_nor_gradients(name):
     torch.manual_seed(0)
     plain = channels_last(build_network(name, 2))

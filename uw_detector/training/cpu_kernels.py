@@ -7,6 +7,10 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from uw_detector.nets.deformable import DeformableConv
+from uw_detector.nets.rtra import RTRA
 
 FAST_WIDTH = 3  # oneDNN has no fast gradient for a wider depthwise kernel, or a strided one
 
@@ -16,6 +20,10 @@ def avoid_slow_kernels(network: nn.Module) -> None:
     for layer in network.modules():
         if isinstance(layer, nn.SiLU):
             layer.register_forward_hook(_pack_gradient)
+        elif isinstance(layer, DeformableConv):
+            layer.project.register_forward_pre_hook(_planar_gradient)
+        elif isinstance(layer, RTRA):
+            layer.forward = sdpa_kernel(SDPBackend.MATH)(layer.forward)  # type: ignore[method-assign]
         elif isinstance(layer, nn.Conv2d) and layer.groups > 1:
             rows, columns = layer.kernel_size
             if columns > FAST_WIDTH or layer.stride != (1, 1):
@@ -31,6 +39,12 @@ def _pack_gradient(layer: nn.Module, inputs: tuple[Tensor, ...], output: Tensor)
     """A concatenation hands back slices, on which SiLU's gradient is not vectorised."""
     if output.requires_grad:
         output.register_hook(_packed)  # type: ignore[no-untyped-call]
+
+
+def _planar_gradient(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+    """In the layout of the samples, which it is about to be multiplied with."""
+    if inputs[0].requires_grad:
+        inputs[0].register_hook(Tensor.contiguous)  # type: ignore[no-untyped-call]
 
 
 def _in_float32(layer: nn.Conv2d, x: Tensor) -> Tensor:
