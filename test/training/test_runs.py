@@ -1,5 +1,6 @@
 import csv
 import errno
+import shutil
 import subprocess
 import sys
 import time
@@ -12,12 +13,12 @@ import torch
 from uw_detector import Detector
 from uw_detector.cli import main
 from uw_detector.datasets import load_dataset
+from uw_detector.datasets.held_out import training_splits
 from uw_detector.evaluation.metrics import score
 from uw_detector.imaging.files import read_image
 from uw_detector.nets.architectures import build_network
 from uw_detector.nets.weights import load_weights, read_tensors, write_tensors
 from uw_detector.training import learner
-from uw_detector.training.splits import training_splits
 from uw_detector.training.transfer import copy_layers
 
 SMALL = ["--model", "swift-lite", "--crop", "64", "--input-size", "128", "--batch", "8"]
@@ -152,6 +153,19 @@ def test_without_val_runs_of_train_are_held_out_and_test_is_left_alone(shapes_wi
     assert [int(sample.path.stem) for sample in val.samples] == [3, 4, 5, 33, 34, 35, 63, 64, 65]
     assert len({sample.path for sample in [*train.samples, *val.samples]}) == 90
     assert {sample.path.parent.name for sample in [*train.samples, *val.samples]} == {"train"}
+
+
+@pytest.mark.parametrize("entries", ["train: .", "train: .\nval: ."])
+def test_a_model_is_scored_only_on_the_images_that_it_held_out(entries, shapes, tmp_path, capsys):
+    data = tmp_path / "data"
+    data.mkdir()
+    (data / "data.yaml").write_text(f"{entries}\nnames: [crab]\n")
+    for sample in load_dataset(shapes, "train").samples:
+        label = Path(shutil.copy(sample.path, data)).with_suffix(".txt")
+        label.write_text("0 0.5 0.5 0.2 0.2\n")
+    assert main(command(data, tmp_path / "run", "--epochs", "1")) == 0
+    assert main(["evaluate", str(data), "--model", str(tmp_path / "run" / "model.onnx")]) == 0
+    assert "split val: 4 frames" in capsys.readouterr().out
 
 
 def test_other_settings_never_replace_a_run(trained, shapes, capsys):

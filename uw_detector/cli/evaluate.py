@@ -61,9 +61,9 @@ def run(args: argparse.Namespace) -> None:
     _check(args)
     if args.report:
         from uw_detector.evaluation.report import write_report
-    footage = Footage(args.source, args.split, args.topic)
     models = dict.fromkeys(args.model or [options.DEFAULT_MODEL])
     detectors = [_detector.open_detector(args, model, args.score_threshold) for model in models]
+    footage = Footage(args.source, args.split, args.topic, _learned(detectors))
     results = []
     for detector in detectors:
         results.append(_evaluate(detector, footage, args))
@@ -93,6 +93,16 @@ def _check(args: argparse.Namespace) -> None:
     for path in outputs:
         check_destination(path, args.source, args.overwrite, folder=False)
         path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _learned(detectors: list[Detector]) -> set[str]:
+    """The fingerprints of the data that our own models were trained on."""
+    from uw_detector.model_info import METADATA_KEY, ModelInfo
+
+    records = (detector.backend.signature.metadata for detector in detectors)
+    return {
+        ModelInfo.from_metadata(it).training.get("data", "") for it in records if METADATA_KEY in it
+    }
 
 
 def _evaluate(detector: Detector, footage: Footage, args: argparse.Namespace) -> Result:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-from uw_detector.datasets import Dataset, Sample, choose_split, load_dataset
+from uw_detector.datasets import Dataset, Sample
+from uw_detector.datasets.held_out import scoring_split
 from uw_detector.datasets.splits import WHOLE, split_named
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.files import read_image
@@ -38,7 +39,13 @@ def _decode(sample: Sample, name: str, stamp: int) -> Frame:
 class Footage:
     """Can be played any number of times. What a pass could not read is known after it."""
 
-    def __init__(self, path: Path, split: str | None = None, topic: str | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        split: str | None = None,
+        topic: str | None = None,
+        learned: Collection[str] = (),
+    ) -> None:
         self.path = path
         self.split: str | None = None
         self.left_out: list[str] = []
@@ -53,8 +60,7 @@ class Footage:
             if split:
                 log.info("%s is a bag, which has no splits: using all of it", path)
         else:
-            split = choose_split(path, split)
-            dataset = load_dataset(path, split)
+            split, dataset = scoring_split(path, split, learned)
             self.split = None if split == WHOLE else split_named(split) or split
             self.left_out, self._lost = list(dataset.left_out), list(dataset.lost_images)
             self.recording = DatasetRecording(path, dataset)

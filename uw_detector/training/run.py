@@ -16,6 +16,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from uw_detector import memory, options
 from uw_detector.catalog import SAFETENSORS, find_file
 from uw_detector.class_names import class_key
+from uw_detector.datasets.held_out import fingerprint, training_splits
 from uw_detector.errors import UwDetectorError
 from uw_detector.model_info import ModelInfo
 from uw_detector.nets.architectures import build_network
@@ -29,7 +30,6 @@ from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.learner import Learner
 from uw_detector.training.loss import TERMS
 from uw_detector.training.settings import Settings
-from uw_detector.training.splits import fingerprint, training_splits
 from uw_detector.training.team import Team, join_team
 from uw_detector.training.transfer import copy_layers
 from uw_detector.training.validation import choose_defaults, validate

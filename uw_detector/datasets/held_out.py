@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import hashlib
 import logging
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from uw_detector.datasets import Dataset, dataset_splits, load_dataset
+from uw_detector.datasets import Dataset, choose_split, dataset_splits, load_dataset
+from uw_detector.datasets.splits import WHOLE, split_named
 from uw_detector.errors import UwDetectorError
 
 HELD_OUT_EVERY = 10
 MAX_RUN = 40
+
+log = logging.getLogger(__name__)
 
 
 def training_splits(path: Path) -> tuple[Dataset, Dataset]:
@@ -20,17 +24,30 @@ def training_splits(path: Path) -> tuple[Dataset, Dataset]:
         val = load_dataset(path, "val").in_classes(train.class_names)
     else:
         train, val = _hold_out(train)
+        log.info("No val split: %d images are held out of train", len(val.samples))
     for name, split in (("training", train), ("validation", val)):
         if not any(len(sample.truth) for sample in split.samples):
             raise UwDetectorError(f"{path} has no labelled object among its {name} images")
     return train, val
 
 
+def scoring_split(path: Path, split: str | None, learned: Collection[str]) -> tuple[str, Dataset]:
+    """`learned` has the fingerprints of the data that the models to be scored were trained on."""
+    data = None
+    if dataset_splits(path) in ([], ["train"]) and split_named(split or "val") == "val":
+        data = load_dataset(path, "train")
+        train, val = _hold_out(data)
+        if fingerprint(train, val) in learned:
+            log.info("A model was trained on %s: using the images that it held out", path)
+            return "val", val
+    split = choose_split(path, split)
+    return split, data if data and split == WHOLE else load_dataset(path, split)
+
+
 def _hold_out(data: Dataset) -> tuple[Dataset, Dataset]:
     """Whole runs of neighbours, which look alike: single frames would flatter the score."""
     run = min(max(len(data.samples) // (3 * HELD_OUT_EVERY), 1), MAX_RUN)
     held = [index // run % HELD_OUT_EVERY == 1 for index in range(len(data.samples))]
-    logging.getLogger(__name__).info("No val split: %d images are held out of train", sum(held))
     train, val = (
         replace(data, samples=[s for s, out in zip(data.samples, held, strict=True) if out == side])
         for side in (False, True)
