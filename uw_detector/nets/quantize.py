@@ -44,15 +44,13 @@ def export_int8(
     convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
     widen_stem(model)
     pixels = {"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}
-    extras: dict[str, Any] = {
-        # The mean of each frame's extremes: one odd frame should not coarsen every step.
-        "CalibMovingAverage": True,
-        "TensorQuantOverrides": {convolutions[0].input[0]: [pixels]},
-    }
+    extras: dict[str, Any] = {"TensorQuantOverrides": {convolutions[0].input[0]: [pixels]}}
     operators = ["Conv", "Add", "Relu", "Resize"]
     if any(isinstance(module, nn.SiLU) for module in network.modules()):
         # SiLU needs its input in float. OpenVINO runs such a graph in int8 all the same.
         operators = extras["OpTypesToExcludeOutputQuantization"] = ["Conv"]
+        # The mean of each frame's extremes: attention's rare peaks should not coarsen every step.
+        extras["CalibMovingAverage"] = True
     with replacing(path) as scratch, _without_advice():
         quantization.quantize_static(
             model,

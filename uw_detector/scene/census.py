@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from uw_detector import options
 from uw_detector.scene.tracking import Tracked
 
-MIN_SHARE = 0.4  # of the frames that showed its place; a false alarm comes and goes
+MIN_SHARE = 0.3  # of the frames that showed its place; a false alarm comes and goes
 
 
 @dataclass
