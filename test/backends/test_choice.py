@@ -29,6 +29,20 @@ def test_auto_takes_the_fastest_and_says_which(install, machine, libraries, expe
     assert str(Detector(device="cpu", input_size=64)) == f"bse on {expected} at input size 64"
 
 
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+@pytest.mark.parametrize(
+    ("choices", "expected"),
+    [
+        ({}, "onnx (cpu, int8)"),
+        ({"backend": "openvino"}, "openvino (cpu, int8)"),
+        ({"backend": "onnx", "precision": "fp32"}, "onnx (cpu, fp32)"),
+    ],
+)
+def test_swift_takes_onnx_runtime_in_int8_unless_told(install, machine, choices, expected):
+    install(machine, "onnxruntime", "openvino", "torch")
+    assert expected in str(Detector("swift", device="cpu", input_size=64, **choices))
+
+
 @pytest.mark.parametrize("backend", ["auto", "onnx", "torch"])
 def test_a_named_device_that_is_missing_is_an_error(backend):
     with pytest.raises(UwDetectorError, match="device cuda:99"):

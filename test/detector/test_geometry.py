@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -47,3 +48,10 @@ def test_suppression_is_greedy_and_by_class(seed):
         if all(iou(boxes[row], boxes[other]) <= 0.5 for other in rivals):
             kept.append(row)
     assert suppress(found, 0.5).scores.tolist() == found.scores[kept].tolist()
+
+
+@pytest.mark.parametrize("width", [400, 640, 960, 1280, 1920, 2560, 3840])
+def test_pixels_are_those_of_the_resize_that_every_processor_agrees_on(width):
+    frame = np.random.default_rng(0).integers(0, 256, (width * 9 // 16, width, 3), np.uint8)
+    wanted = cv2.resize(frame, (640, 360), interpolation=cv2.INTER_LINEAR_EXACT)
+    assert np.array_equal(Letterbox(frame.shape[:2], 640, 32).fit(frame)[:360], wanted)

@@ -36,12 +36,16 @@ class Letterbox:
         self._offset = np.array([left, top] * 2, np.float32)
         self._gain = np.array([width / columns, height / rows] * 2, np.float32)
         self._limit = np.array([width, height] * 2, np.float32)
+        # The faster method rounds differently on ARM, unless the ratio is whole. A centred fit is
+        # Ultralytics', and keeps its method.
+        whole = height % rows == width % columns == 0
+        self._method = cv2.INTER_LINEAR if whole or centred else cv2.INTER_LINEAR_EXACT
 
     def fit(self, frame: Image) -> Image:
         rows, columns = self._window.shape[:2]
         if frame.shape[:2] == (1, 1):  # OpenCV 4.5 takes one pixel for a number
             frame = frame.repeat(2, axis=0)
-        cv2.resize(frame, (columns, rows), dst=self._window, interpolation=cv2.INTER_LINEAR)
+        cv2.resize(frame, (columns, rows), dst=self._window, interpolation=self._method)
         return self._canvas
 
     def to_frame(self, boxes: Floats) -> Floats:
