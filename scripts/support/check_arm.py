@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import site
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -68,7 +69,9 @@ def detect(
         python = ["qemu-aarch64", "-cpu", processor, "-L", root, root / "usr/bin/python3", "-S"]
         path.append(args.work / "libraries")
     elif processor:
-        python = ["qemu-x86_64", "-cpu", f"{processor},check=off", *python]
+        # Without -S, the ROS wheels' start-up hook would restart Python outside the emulator.
+        python = ["qemu-x86_64", "-cpu", f"{processor},check=off", *python, "-S"]
+        path.extend(map(Path, site.getsitepackages()))
     # A lower threshold than is compared, so that a box on the line is in both lists.
     shared = {"device": "cpu", "input_size": args.input_size, "score_threshold": args.score / 2}
     job, result = args.work / "job.json", args.work / "result.json"

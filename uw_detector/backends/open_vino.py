@@ -29,11 +29,15 @@ class OpenVinoBackend:
         core = openvino.Core()
         model = core.read_model(path)
         able = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        # An int8 network with SiLU still does much in float, for which bfloat16 is enough.
+        mixed = precision == "int8" and any(
+            layer.get_type_name() == "Sigmoid" for layer in model.get_ops()
+        )
         config = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads,
-            # What lies between int8 layers needs no more than bfloat16. A float model stays exact.
-            "INFERENCE_PRECISION_HINT": "bf16" if precision == "int8" and "BF16" in able else "f32",
+            # Left alone, some processors would run a float model in bfloat16 or float16.
+            "INFERENCE_PRECISION_HINT": "bf16" if mixed and "BF16" in able else "f32",
             "ENABLE_CPU_PINNING": False,
         }
         origin = (
