@@ -53,7 +53,7 @@ FASTEST_FIRST = (
     ONNX_RUNTIME_INT8,
     Route("torch", "cpu", "fp32", SAFETENSORS),
 )
-# It has no SiLU, so ONNX Runtime runs it nearly as fast as OpenVINO, in half the memory.
+# It has no SiLU, so ONNX Runtime runs it nearly as fast as OpenVINO, in less memory.
 WHOLLY_INT8 = "swift.int8.onnx"
 
 
