@@ -19,6 +19,7 @@ from uw_detector.imaging.files import read_image
 from uw_detector.nets.architectures import build_network
 from uw_detector.nets.weights import load_weights, read_tensors, write_tensors
 from uw_detector.training import learner
+from uw_detector.training.recipes import RECIPES, Augmentation, Recipe
 from uw_detector.training.transfer import copy_layers
 
 SMALL = ["--model", "swift-lite", "--crop", "64", "--input-size", "128", "--batch", "8"]
@@ -101,6 +102,23 @@ def test_a_swift_run_of_format_1_opens_as_swift_lite(trained, shapes, tmp_path):
     assert (tmp_path / "model.onnx").exists()
 
 
+def test_a_run_keeps_its_augmentation_across_releases(shapes, tmp_path, monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    earlier = Recipe(augmentation=Augmentation(scale=(0.4, 1.9)))
+    with monkeypatch.context() as patch:
+        patch.setitem(RECIPES, "default", earlier)
+        assert main(command(shapes, tmp_path / "whole", "--epochs", "1")) == 0
+        patch.setattr(learner.Learner, "step", interrupted)
+        assert main(command(shapes, tmp_path / "resumed", "--epochs", "1")) != 0
+    assert main(command(shapes, tmp_path / "resumed", "--epochs", "1")) == 0
+    whole, resumed = (
+        read_tensors(tmp_path / name / "checkpoint.safetensors")[0] for name in ("whole", "resumed")
+    )
+    torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+
+
 def test_two_processes_train_one_model(shapes, tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     loopback = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
@@ -146,6 +164,13 @@ def test_emr_starts_from_the_layers_that_it_shares_with_bse():
     torch.testing.assert_close(
         target.backbone[2][1].state_dict(), source.backbone[2][1].state_dict()
     )
+
+
+def test_attention_joins_a_trained_network_without_changing_it():
+    source, target = build_network("emr-m", 4), build_network("emr-mr", 4)
+    copy_layers(source, list("abcd"), target, list("abcd"))
+    images = torch.rand(2, 3, 64, 96)
+    torch.testing.assert_close(target(images), source(images))
 
 
 def test_without_val_runs_of_train_are_held_out_and_test_is_left_alone(shapes_without_val):

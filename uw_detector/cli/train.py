@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"an architecture from `models` (default: that of --init, or {options.DEFAULT_MODEL})",
     )
     add("--init", metavar="MODEL", help="fine-tune: start from a shipped model or a weights file")
-    add("--teacher", metavar="MODEL", help="also learn this model's outputs")
+    add("--teacher", metavar="MODEL", help="also learn this model's outputs and features")
     add("--out", type=Path, help="the run's folder (default: runs/ARCHITECTURE)")
     add("--recipe", choices=RECIPES, default="default")
     add("--minutes", type=float, help="fit the whole schedule into this time")

@@ -48,6 +48,9 @@ class RTRA(Layer):
         )
         self.value = nn.Conv2d(channels, channels, 1)
         self.context = plain_depthwise(channels, 3, 3)
+        # Starts as the identity, so that it can join a network that is already trained.
+        for parameter in (*self.value.parameters(), self.context.get_parameter("bias")):
+            nn.init.zeros_(parameter)
 
     def forward(self, x: Tensor) -> Tensor:
         values = self.value(x)

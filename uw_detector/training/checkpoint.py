@@ -42,7 +42,8 @@ def load_checkpoint(path: Path, identity: dict[str, Any]) -> tuple[RunState, dic
     state.identity["architecture"] = current_name(state.identity["architecture"], version)
     # Through JSON, as the stored one went, so that tuples compare equal to lists.
     for name, value in json.loads(json.dumps(identity)).items():
-        if state.identity.get(name, value) != value:
+        # No option sets the augmentation, so a run keeps the one that its release gave it.
+        if name != "augmentation" and state.identity.get(name, value) != value:
             raise UwDetectorError(
                 f"{path.parent} holds a run with {name} {state.identity[name]}, not {value}: "
                 "repeat its settings to resume it, or choose another --out"

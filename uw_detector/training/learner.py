@@ -12,13 +12,14 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from uw_detector.layouts.native import anchor_points
-from uw_detector.nets.layers import channels_last, folded
+from uw_detector.nets.layers import channels_last
 from uw_detector.nets.network import Network
 from uw_detector.training.batches import Targets
 from uw_detector.training.cpu_kernels import avoid_slow_kernels
 from uw_detector.training.loss import detection_loss, distillation_loss
 from uw_detector.training.muon import Muon, mixing_weights
 from uw_detector.training.recipes import Recipe, average_decay
+from uw_detector.training.teacher import Teacher
 from uw_detector.training.team import Team
 
 MAX_GRADIENT_NORM = 10.0
@@ -63,12 +64,11 @@ class Learner:
         self._network = channels_last(network.to(device)).train()
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self._averaged = _floats(self.average), _floats(network)
-        self._teacher = channels_last(folded(teacher).to(device)) if teacher else None
+        self._teacher = Teacher(teacher, network, device) if teacher else None
         if compiled:
             # Part by part, so that a head which joins late does not compile the rest again.
-            for part in filter(
-                None, (network.backbone, network.neck, *network.heads, self._teacher)
-            ):
+            teachers = [self._teacher.network] if self._teacher else []
+            for part in (network.backbone, network.neck, *network.heads, *teachers):
                 part.compile(dynamic=False)
         elif device.type == "cpu" and self._dtype == torch.bfloat16:
             avoid_slow_kernels(network)
@@ -95,11 +95,12 @@ class Learner:
             self._start_late_heads()
         with torch.autocast(images.device.type, self._dtype, self._dtype != torch.float32):
             predictions = self._forward(images, first_head_only)
-            lesson = self._teacher(images)[0] if self._teacher else None
+            lesson = self._teacher.predict(images) if self._teacher else None
         terms = detection_loss(predictions, targets, self._anchors)
         if lesson:
             terms = terms + distillation_loss(predictions[0], lesson, self._anchors)
-        torch.autograd.backward(self._scaler.scale(terms.sum() * self._total_batch))
+        loss = terms.sum() + (self._teacher.hint_loss(progress) if self._teacher else 0)
+        torch.autograd.backward(self._scaler.scale(loss * self._total_batch))
         for optimizer in self._optimizers:
             self._scaler.unscale_(optimizer)
         nn.utils.clip_grad_norm_(list(self._optimizer_of), MAX_GRADIENT_NORM)

@@ -6,13 +6,15 @@ import math
 from dataclasses import dataclass, replace
 
 EASY_CENTRED = 0.7
+# The scales spread early, since other input sizes score badly until they have.
+FULL_SCALE_FROM = 0.1  # strength
 
 
 @dataclass(frozen=True)
 class Augmentation:
     """Each figure but `scale` is the share of crops that get the change."""
 
-    scale: tuple[float, float] = (0.4, 1.9)  # of the frame at the training input size
+    scale: tuple[float, float] = (0.3, 2.0)  # of the frame at the training input size
     mosaic: float = 0.9
     object_centred: float = 0.3  # on an object, with all classes equally likely
     upside_down: float = 0.25
@@ -21,7 +23,8 @@ class Augmentation:
 
     def eased(self, strength: float) -> Augmentation:
         """At strength 0, plain crops full of objects, from which a new network learns fastest."""
-        low, high = (bound ** (0.5 + strength / 2) for bound in self.scale)
+        spread = (1 + min(strength / FULL_SCALE_FROM, 1)) / 2
+        low, high = (bound**spread for bound in self.scale)
         return replace(
             self,
             scale=(low, high),

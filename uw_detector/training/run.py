@@ -29,6 +29,7 @@ from uw_detector.training.curves import write_curves
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.learner import Learner
 from uw_detector.training.loss import TERMS
+from uw_detector.training.recipes import Augmentation
 from uw_detector.training.settings import Settings
 from uw_detector.training.team import Team, join_team
 from uw_detector.training.transfer import copy_layers
@@ -117,7 +118,8 @@ class Run:
         if self._progress() >= 1:
             return
         settings, state, team = self._settings, self._state, self._team
-        recipe = settings.recipe
+        augmentation = Augmentation(**state.identity["augmentation"])
+        recipe = replace(settings.recipe, augmentation=augmentation)
         self.folder.mkdir(parents=True, exist_ok=True)
         log.info("Training %s on %s, into %s", self._info.architecture, team.device, self.folder)
         self._save()  # claims the folder, so that a run killed at any moment resumes
