@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from uw_detector import Detections
-from uw_detector.evaluation.matching import box_areas, overlaps
+from uw_detector.detections import box_areas, overlaps
 
 WIDTH, HEIGHT = 640, 360
 PERIOD = 100_000_000  # 10 frames a second

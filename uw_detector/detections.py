@@ -43,3 +43,19 @@ class Detections:
     def with_boxes(self, boxes: ArrayLike) -> Detections:
         """The same objects in other coordinates."""
         return Detections(boxes, self.scores, self.class_ids)
+
+
+def box_areas(boxes: Array) -> Array:
+    sides = boxes[:, 2:].astype(np.float64) - boxes[:, :2]
+    return np.asarray(sides[:, 0] * sides[:, 1])
+
+
+def overlaps(boxes: Array, labels: Detections) -> Array:
+    """IoU, boxes x labels. With a crowd, it is the share of the box that lies inside."""
+    a, b = boxes.astype(np.float64).T[:, :, None], labels.boxes.astype(np.float64).T
+    width = np.minimum(a[2], b[2]) - np.maximum(a[0], b[0])
+    height = np.minimum(a[3], b[3]) - np.maximum(a[1], b[1])
+    shared = np.maximum(width, 0) * np.maximum(height, 0)
+    own = box_areas(boxes)[:, None]
+    union = np.where(labels.scores > 0, own + box_areas(labels.boxes) - shared, own)
+    return np.asarray(shared / np.maximum(union, 1e-12))

@@ -24,7 +24,7 @@ class ModelInfo:
     class_names: tuple[str, ...]
     head: str = ONE_TO_MANY
     score_threshold: float = 0.25
-    nms_iou: float = 0.6
+    nms_iou: float = 0.5
     precision: str = "float"
     input: str = "uint8 NHWC BGR"
     output: str = "logits, distances"

@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from uw_detector import Detections
+from uw_detector import Detections, Detector
+from uw_detector.imaging.files import read_image
 from uw_detector.imaging.letterbox import Letterbox
-from uw_detector.layouts.selection import suppress
+from uw_detector.layouts.selection import suppress, vote
 
 
 def test_1080p_runs_at_640_by_384():
@@ -48,6 +49,28 @@ def test_suppression_is_greedy_and_by_class(seed):
         if all(iou(boxes[row], boxes[other]) <= 0.5 for other in rivals):
             kept.append(row)
     assert suppress(found, 0.5).scores.tolist() == found.scores[kept].tolist()
+
+
+def test_only_near_boxes_of_its_class_and_of_half_its_score_move_a_box():
+    found = Detections(
+        [[0, 0, 10, 10], [3, 0, 13, 10], [0, 1, 10, 11], [0, 2, 10, 12], [6, 0, 16, 10], [4] * 4],
+        [0.8, 0.6, 0.7, 0.39, 0.7, 0.9],
+        [0, 0, 1, 0, 0, 0],
+    )
+    voted = vote(found[[0, 2, 5]], found, 0.5)
+    np.testing.assert_allclose(voted.boxes, [[1, 0, 11, 10], [0, 1, 10, 11], [4] * 4], atol=1e-5)
+    assert voted.scores.tolist() == found.scores[[0, 2, 5]].tolist()
+
+
+def test_a_box_is_the_same_at_any_threshold(data):
+    frame = read_image(min((data / "frames").glob("*.jpg")))
+    detector = Detector("swift", score_threshold=0.001)
+    everything = detector(frame)
+    for threshold in (0.03, 0.08, 0.2):
+        found = detector.tuned(score_threshold=threshold)(frame)
+        assert len(found) > 0
+        wanted = everything.boxes[everything.scores >= threshold]
+        np.testing.assert_allclose(found.boxes, wanted, atol=0.01)
 
 
 @pytest.mark.parametrize("width", [400, 640, 960, 1280, 1920, 2560, 3840])

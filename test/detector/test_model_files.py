@@ -22,7 +22,7 @@ FORMAT_1 = (
 
 def test_format_1_opens():
     info = ModelInfo.from_metadata({"uw_detector": FORMAT_1})
-    assert info == ModelInfo("bse", ("a", "b"), "one-to-one", 0.3, training={"seed": 0})
+    assert info == ModelInfo("bse", ("a", "b"), "one-to-one", 0.3, 0.6, training={"seed": 0})
 
 
 def test_a_name_may_be_typed_loosely():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uw_detector.arrays import Array, Floats, Integers
-from uw_detector.detections import Detections
+from uw_detector.detections import Detections, box_areas, overlaps
 
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 SIZES = {"all": (0, 1e10), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
@@ -27,22 +27,6 @@ class Candidates(NamedTuple):
     wanted: Array  # labels x sizes: missing it would count
     pairs: Integers  # rows of (detection, label), each detection's best overlap last
     pair_ious: Array
-
-
-def box_areas(boxes: Array) -> Array:
-    sides = boxes[:, 2:].astype(np.float64) - boxes[:, :2]
-    return np.asarray(sides[:, 0] * sides[:, 1])
-
-
-def overlaps(boxes: Array, labels: Detections) -> Array:
-    """IoU, boxes x labels. With a crowd, it is the share of the box that lies inside."""
-    a, b = boxes.astype(np.float64).T[:, :, None], labels.boxes.astype(np.float64).T
-    width = np.minimum(a[2], b[2]) - np.maximum(a[0], b[0])
-    height = np.minimum(a[3], b[3]) - np.maximum(a[1], b[1])
-    shared = np.maximum(width, 0) * np.maximum(height, 0)
-    own = box_areas(boxes)[:, None]
-    union = np.where(labels.scores > 0, own + box_areas(labels.boxes) - shared, own)
-    return np.asarray(shared / np.maximum(union, 1e-12))
 
 
 def scored_rows(found: Detections) -> Integers:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uw_detector.arrays import Integers
-from uw_detector.detections import Detections
-from uw_detector.evaluation.matching import IOU_THRESHOLDS, overlaps, scored_rows
+from uw_detector.detections import Detections, overlaps
+from uw_detector.evaluation.matching import IOU_THRESHOLDS, scored_rows
 
 NOTHING = -1  # so it indexes a confusion matrix's last row or column
 

@@ -11,7 +11,13 @@ from uw_detector.arrays import Array, Floats, Image
 from uw_detector.backends import Signature
 from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
-from uw_detector.layouts.selection import MAX_DETECTIONS, best_classes, suppress
+from uw_detector.layouts.selection import (
+    MAX_DETECTIONS,
+    best_classes,
+    suppress,
+    vote,
+    voter_thresholds,
+)
 from uw_detector.model_info import ONE_TO_ONE, STRIDES, ModelInfo
 
 
@@ -54,15 +60,18 @@ class NativeLayout:
         logits, distances = outputs[0][0], outputs[1][0]
         if len(logits) != len(thresholds):
             raise UwDetectorError(f"it scores {len(logits)} classes, but names {len(thresholds)}")
+        one_to_one = self._info.head == ONE_TO_ONE
+        lowest = thresholds if one_to_one else voter_thresholds(thresholds)
         # Thresholds become logits, so that only the few anchors that pass are ever decoded.
         with np.errstate(divide="ignore", over="ignore"):
-            anchors, class_ids = best_classes(logits, np.log(thresholds / (1 - thresholds)))
+            anchors, class_ids = best_classes(logits, np.log(lowest / (1 - lowest)))
             scores = 1 / (1 + np.exp(-logits[class_ids, anchors]))
         points = anchor_points(*canvas_shape)[anchors]
         bins = distances[:, anchors].T.reshape(len(anchors), 4, len(distances) // 4)
         reach = _expected_distances(bins) * points[:, 2:]
         boxes = np.hstack([points[:, :2] - reach[:, :2], points[:, :2] + reach[:, 2:]])
         found = Detections(boxes, scores, class_ids)
-        if self._info.head == ONE_TO_ONE:
+        if one_to_one:
             return found[:MAX_DETECTIONS]
-        return suppress(found, self._info.nms_iou)
+        winners = suppress(found[scores >= thresholds[class_ids]], self._info.nms_iou)
+        return vote(winners, found, self._info.nms_iou)

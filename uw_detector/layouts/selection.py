@@ -6,11 +6,13 @@ import cv2
 import numpy as np
 
 from uw_detector.arrays import Array, Floats, Integers
-from uw_detector.detections import Detections
+from uw_detector.detections import Detections, overlaps
 
 MAX_DETECTIONS = 300
 # Bounds the work of suppression, which is quadratic, when the threshold is near zero.
 MAX_CANDIDATES = 3000
+# A box votes with what it scores above this share of the winner's score, and from this score up.
+VOTE_SHARE, MIN_VOTER = 0.5, 0.05
 
 
 def best_classes(scores: Array, thresholds: Floats) -> tuple[Integers, Integers]:
@@ -33,3 +35,24 @@ def suppress(found: Detections, iou: float) -> Detections:
     rectangles[:, 0] += found.class_ids * (float(np.ptp(found.boxes)) + 1)
     kept = cv2.dnn.NMSBoxes(rectangles.tolist(), found.scores.tolist(), 0.0, iou)
     return found[np.asarray(kept, np.int64).reshape(-1)[:MAX_DETECTIONS]]
+
+
+def voter_thresholds(thresholds: Floats) -> Floats:
+    """Low enough for every voter, so that an object's box is the same at any threshold."""
+    lowest: Floats = np.minimum(thresholds, np.maximum(thresholds * VOTE_SHARE, MIN_VOTER))
+    return lowest
+
+
+def vote(winners: Detections, candidates: Detections, iou: float) -> Detections:
+    """Moves each box to a mean of those that overlap it (Gidaris and Komodakis, 2015)."""
+    voters = candidates[candidates.scores >= MIN_VOTER]
+    rows = np.flatnonzero(winners.scores >= MIN_VOTER)
+    boxes = winners.boxes.astype(np.float64)
+    near = overlaps(boxes[rows], voters) > iou
+    near &= winners.class_ids[rows, None] == voters.class_ids
+    excess = voters.scores.astype(np.float64) - VOTE_SHARE * winners.scores[rows, None]
+    weights = near * np.maximum(excess, 0)
+    totals = weights.sum(axis=1, keepdims=True)
+    # A box with no area overlaps nothing, not even itself, and stays as it is.
+    boxes[rows] = np.divide(weights @ voters.boxes, totals, out=boxes[rows], where=totals > 0)
+    return winners.with_boxes(boxes)

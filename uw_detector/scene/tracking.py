@@ -9,8 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from uw_detector import options
 from uw_detector.arrays import Array, Image, Integers
-from uw_detector.detections import Detections
-from uw_detector.evaluation.matching import box_areas, overlaps
+from uw_detector.detections import Detections, box_areas, overlaps
 from uw_detector.messages import NANOSECONDS
 from uw_detector.scene.motion import View, motion_between, moved, view_of
 
