@@ -11,7 +11,7 @@ from uw_detector.nets.head import Prediction
 from uw_detector.nets.layers import Pyramid, channels_last, folded
 from uw_detector.nets.network import Network
 
-HINT_GAIN = 10.0  # per map, against the labels; it falls to nothing over the run
+HINT_GAIN = 3.0  # per map, against the labels; it falls to nothing over the run
 
 
 class _Maps:
