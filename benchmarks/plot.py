@@ -33,9 +33,9 @@ def main() -> None:
     peer_score = evaluate(args.data / "urpc", "--split", "test", "--model", str(reference))["ap50"]
 
     figure = Figure((6.4, 3.2), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlim=(2, 50), ylim=(0.35, 0.66), axisbelow=True)
+    axes = figure.add_subplot(xscale="log", xlim=(2, 100), ylim=(0.35, 0.68), axisbelow=True)
     axes.set(xlabel="1080p frame to boxes on 2 x86 cores, in ms", ylabel="AP50 on URPC test")
-    axes.set_xticks(ticks := [2, 5, 10, 20, 50], map(str, ticks))
+    axes.set_xticks(ticks := [2, 5, 10, 20, 50, 100], map(str, ticks))
     axes.minorticks_off()
     axes.grid(color="#e4e8ec")
     axes.spines[["top", "right"]].set_visible(False)
