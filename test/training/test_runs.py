@@ -124,7 +124,9 @@ def test_two_processes_train_one_model(shapes, tmp_path):
     loopback = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
     arguments = command(shapes, tmp_path, "--epochs", "2", "--model", "bse")
     launch = [*torchrun, *loopback, "--local-addr", "127.0.0.1", "-m", "uw_detector", *arguments]
-    subprocess.run(launch, check=True, timeout=300)
+    done = subprocess.run(launch, capture_output=True, text=True, timeout=300, check=False)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("Training bse") == 1
     assert curves(tmp_path)[-1]["step"] == 2 * 32 / (8 * 2)
     assert load_weights(tmp_path / "model.safetensors")[1].training["processes"] == 2
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,6 +54,8 @@ def join_team(device_name: str) -> Iterator[Team]:
         yield Team(device)
         return
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
+    if distributed.get_rank():  # the leader reports for all
+        logging.getLogger("uw_detector").setLevel(logging.WARNING)
     try:
         yield Team(device, distributed.get_rank(), distributed.get_world_size())
     finally:
