@@ -27,7 +27,7 @@ class Team:
 
     @property
     def leads(self) -> bool:
-        """The leader alone validates and writes files."""
+        """The leader alone validates, reports progress and writes files."""
         return self.rank == 0
 
     def from_leader(self, value: ValueT) -> ValueT:
@@ -54,9 +54,10 @@ def join_team(device_name: str) -> Iterator[Team]:
         yield Team(device)
         return
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
-    if distributed.get_rank():  # the leader reports for all
+    team = Team(device, distributed.get_rank(), distributed.get_world_size())
+    if not team.leads:
         logging.getLogger("uw_detector").setLevel(logging.WARNING)
     try:
-        yield Team(device, distributed.get_rank(), distributed.get_world_size())
+        yield team
     finally:
         distributed.destroy_process_group()
