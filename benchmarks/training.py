@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 
 from uw_detector import memory, options
-from uw_detector.datasets import load_dataset
 from uw_detector.nets.architectures import build_network
 from uw_detector.nets.devices import torch_device
 from uw_detector.training.batches import Batches
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.learner import Learner, mixed_precision
 from uw_detector.training.recipes import Recipe
+from uw_detector.training.sets import load_sets
 from uw_detector.training.team import Team
 
 WARM_UP, STEPS, FRAMES = 2, 5, 200
@@ -30,18 +31,20 @@ def main() -> None:
     parser.add_argument("--compile", action="store_true")
     args = parser.parse_args()
     memory.reuse_freed_blocks(memory.ANY_SIZE)
-    device, data = torch_device(options.AUTO), load_dataset(args.data, "train")
+    device, (whole,) = torch_device(options.AUTO), load_sets([args.data])
+    data = replace(whole.train, samples=whole.train.samples[:FRAMES])
     recipe = Recipe(batch=args.batch, crop=args.crop)
     folder = Path(tempfile.gettempdir())
-    bank = FrameBank(data.samples[:FRAMES], options.DEFAULT_INPUT_SIZE, device, folder)
-    batches = Batches(bank, recipe.batch, recipe.crop, device, args.compile)
+    bank = FrameBank([whole._replace(train=data)], options.DEFAULT_INPUT_SIZE, device, folder)
+    batches = Batches(bank, data.class_names, device, args.compile)
     network = build_network(args.model, len(data.class_names))
     learner = Learner(network, None, recipe, Team(device), args.compile)
     for label, progress in {"first head": 0.5, "every head": 1}.items():
         seconds = []
         for step in range(WARM_UP + STEPS):
             start = perf_counter()
-            learner.step(*batches.make([step], recipe.augmentation), progress, step).tolist()
+            batch = batches.make([step], recipe.batch, recipe.crop, recipe.augmentation)
+            learner.step(batch, progress, step)[0].tolist()
             seconds.append(perf_counter() - start)
         rate = recipe.batch / median(seconds[WARM_UP:])
         print(f"{args.model}, {label}, {device}, {mixed_precision(device)}: {rate:.1f} crops/s")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from blob_model import write_blob_model
 from coco_reference import pycocotools_scores
-from labelled_sets import write, write_voc
+from labelled_sets import coco, write, write_duo, write_voc
 
 from uw_detector import Detector
 from uw_detector.cli import main
@@ -26,6 +26,25 @@ def test_every_figure_of_a_known_dive(dive, evaluate, capsys):
     output = capsys.readouterr().out
     assert "urchin 3 0.663 0.663" in " ".join(output.split())
     assert "never labels them: scallop, starfish" in output
+
+
+def test_a_set_with_no_animals_is_scored_on_the_classes_that_it_lists(tmp_path, evaluate, capsys):
+    seen = {
+        "a": [("echinus", 0, 0), ("echinus", 64, 32)],
+        "b": [("starfish", 0, 0)],
+        "c": [],
+        "d": [],
+    }
+    pool = write_duo(
+        tmp_path / "pool", scenes=seen, content=coco({k: [] for k in seen}, ["urchin"])
+    )
+    scores = evaluate(pool, "--report", tmp_path / "report.html")
+    assert (scores["false_alarms_per_frame"], scores["frames_with_false_alarm"]) == (0.5, 0.25)
+    assert (scores["ap50"], scores["classes"]["urchin"]["false_alarms"]) == (None, 2)
+    assert "0.50 a frame, in 25.0% of the frames" in capsys.readouterr().out
+    assert ">nan" not in (tmp_path / "report.html").read_text()
+    evaluate(pool, "--min-ap50", 0, status=1)
+    assert "needs labelled objects" in capsys.readouterr().err
 
 
 def test_two_runs_agree_exactly(dive, evaluate, capsys):

@@ -66,11 +66,22 @@ def test_a_class_with_no_label_is_unscored_and_one_never_found_scores_nothing():
     assert (scores.ap, scores.unscored, scores.at(0).precision) == (0.5, ("c",), 1)
 
 
-def test_no_detections_score_zero_and_no_labels_are_refused():
+def test_no_detections_score_zero_and_no_frames_are_refused():
     scores = score([Detections([BOX], [1], [0])], [Detections()], NAMES)
     assert (scores.ap, scores.at(scores.best_threshold).f1) == (0, 0)
     with pytest.raises(UwDetectorError, match="nothing to score"):
-        score([Detections()], [Detections([BOX], [1], [0])], NAMES)
+        score([], [], NAMES)
+
+
+def test_false_alarms_are_counted_by_frame():
+    truth, far = Detections([BOX], [1], [0]), [500, 500, 520, 520]
+    twice, stray = (
+        Detections([BOX, BOX], [0.9, 0.4], [0, 0]),
+        Detections([far] * 2, [0.6] * 2, [0, 0]),
+    )
+    scores = score([truth] * 4, [truth, twice, stray, Detections()], NAMES)
+    assert [scores.alarmed_at(it) for it in (0, 0.4, 0.5, 0.7)] == [0.5, 0.5, 0.25, 0]
+    assert [scores.false_alarms_per_frame(it) for it in (0.4, 0.5)] == [0.75, 0.5]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -8,8 +8,9 @@ from uw_detector.layouts.native import anchor_points
 from uw_detector.nets.head import Prediction
 from uw_detector.training.batches import Targets
 from uw_detector.training.boxes import complete_iou, decode_boxes
-from uw_detector.training.loss import detection_loss, distillation_loss
+from uw_detector.training.loss import detection_loss, distillation_loss, within
 
+KNOWN = torch.tensor(False)
 ANCHORS = torch.from_numpy(anchor_points(64, 64))
 
 
@@ -56,14 +57,30 @@ def test_the_loss_of_both_heads_is_as_defined(seed):
     for head in heads:  # small boxes, so that they overlap the labels
         head.distances.view(2, 4, 16, -1).sub_(torch.arange(16.0)[:, None] * 0.7)
     expected = plain_loss(heads[0], targets, 10) + plain_loss(heads[1], targets, 1)
-    torch.testing.assert_close(detection_loss(heads, targets, ANCHORS), expected)
+    torch.testing.assert_close(detection_loss(heads, targets, ANCHORS, KNOWN), expected)
 
 
 @pytest.mark.parametrize("bins", [1, 16])
 def test_a_batch_with_no_object_teaches_background(bins):
     nothing = Targets(torch.zeros(0).long(), torch.zeros(0).long(), torch.zeros(0, 4))
-    box, classes, side = detection_loss([random_prediction(bins)], nothing, ANCHORS)
+    box, classes, side = detection_loss([random_prediction(bins)], nothing, ANCHORS, KNOWN)
     assert box == side == 0 < classes
+
+
+def test_an_unknown_place_is_no_background_but_an_object_in_it_is_still_learned():
+    torch.manual_seed(0)
+    first, second = torch.tensor([0]), torch.tensor([1])
+    left_half = Targets(first, second, torch.tensor([[0.0, 0, 32, 64]]))
+    target = Targets(first, second, torch.tensor([[0.0, 0, 16, 16]]))
+    prediction = random_prediction(1)
+    prediction.distances.fill_(1)
+    logits = prediction.logits.requires_grad_()
+    unknown = within(left_half, ANCHORS, logits.shape)
+    detection_loss([prediction], target, ANCHORS, unknown).sum().backward()
+    in_target = (ANCHORS[:, :2] < 16).all(1)
+    expected = torch.ones(logits.shape, dtype=torch.bool)
+    expected[0, 1] = (ANCHORS[:, 0] >= 32) | in_target
+    assert torch.equal(logits.grad != 0, expected)
 
 
 def test_complete_iou_of_known_boxes():

@@ -1,5 +1,6 @@
 import csv
 import errno
+import json
 import shutil
 import subprocess
 import sys
@@ -29,9 +30,16 @@ def command(data, out, *more):
     return ["train", "--data", str(data), "--out", str(out), "--device", "cpu", *SMALL, *more]
 
 
+def interrupted(*arguments):
+    raise KeyboardInterrupt
+
+
 def curves(folder):
     with (folder / "curves.csv").open() as file:
-        return [{name: float(value) for name, value in row.items()} for row in csv.DictReader(file)]
+        return [
+            {name: float(value or "nan") for name, value in row.items()}
+            for row in csv.DictReader(file)
+        ]
 
 
 @pytest.fixture(autouse=True)
@@ -72,9 +80,11 @@ def test_int8_is_as_good_and_cannot_saturate(trained, shapes):
     assert 2 * 255 * largest < 2**15
 
 
-def test_a_killed_run_resumes_exactly(shapes, tmp_path):
+def test_a_killed_run_resumes_exactly(shapes, shape_set, tmp_path):
+    empty = shape_set("empty", 8, lefts=())
+
     def start(name):
-        arguments = command(shapes, tmp_path / name, "--epochs", "5")
+        arguments = command(shapes, tmp_path / name, "--epochs", "4", "--data", str(empty))
         return subprocess.Popen([sys.executable, "-m", "uw_detector", *arguments])
 
     assert start("whole").wait() == 0
@@ -88,6 +98,7 @@ def test_a_killed_run_resumes_exactly(shapes, tmp_path):
     whole, resumed = (
         read_tensors(tmp_path / name / "checkpoint.safetensors")[0] for name in ("whole", "killed")
     )
+    assert whole["picker/alarms"][32:, 0].all()
     torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
 
 
@@ -95,7 +106,9 @@ def test_a_swift_run_of_format_1_opens_as_swift_lite(trained, shapes, tmp_path):
     for name in ("checkpoint.safetensors", "model.safetensors"):
         tensors, metadata = read_tensors(trained / name)
         ((key, text),) = metadata.items()
-        text = text.replace('"format_version": 2', '"format_version": 1')
+        text = text.replace(
+            f'"format_version": {json.loads(text)["format_version"]}', '"format_version": 1'
+        )
         write_tensors(tmp_path / name, tensors, {key: text.replace("swift-lite", "swift")})
     assert load_weights(tmp_path / "model.safetensors")[1].architecture == "swift-lite"
     assert main(command(shapes, tmp_path, "--epochs", "50")) == 0
@@ -103,9 +116,6 @@ def test_a_swift_run_of_format_1_opens_as_swift_lite(trained, shapes, tmp_path):
 
 
 def test_a_run_keeps_its_augmentation_across_releases(shapes, tmp_path, monkeypatch):
-    def interrupted(*arguments):
-        raise KeyboardInterrupt
-
     earlier = Recipe(augmentation=Augmentation(scale=(0.4, 1.9)))
     with monkeypatch.context() as patch:
         patch.setitem(RECIPES, "default", earlier)
@@ -117,6 +127,23 @@ def test_a_run_keeps_its_augmentation_across_releases(shapes, tmp_path, monkeypa
         read_tensors(tmp_path / name / "checkpoint.safetensors")[0] for name in ("whole", "resumed")
     )
     torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+
+
+def test_a_checkpoint_of_format_2_resumes_as_it_began(trained, shapes, tmp_path, monkeypatch):
+    start = ["--epochs", "2", "--init", str(trained / "model.safetensors")]
+    with monkeypatch.context() as patch:
+        patch.setattr(learner.Learner, "step", interrupted)
+        assert main(command(shapes, tmp_path, *start)) != 0
+    tensors, metadata = read_tensors(tmp_path / "checkpoint.safetensors")
+    ((key, text),) = metadata.items()
+    record = json.loads(text) | {"format_version": 2}
+    assert record["identity"]["easy_epochs"] == 0
+    record["identity"] |= {"easy_epochs": 40, "augmentation": {"scale": [0.3, 2.0], "water": 0.8}}
+    record["curves"] = [dict.fromkeys(curves(trained)[0].keys() - {"alarmed"}, 0)]
+    write_tensors(tmp_path / "checkpoint.safetensors", tensors, {key: json.dumps(record)})
+    monkeypatch.setattr("uw_detector.training.overlays.caption", interrupted)
+    assert main(command(shapes, tmp_path, *start)) == 0
+    assert load_weights(tmp_path / "model.safetensors")[1].training["easy_epochs"] == 40
 
 
 def test_two_processes_train_one_model(shapes, tmp_path):

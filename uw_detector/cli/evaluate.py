@@ -100,9 +100,8 @@ def _learned(detectors: list[Detector]) -> set[str]:
     from uw_detector.model_info import METADATA_KEY, ModelInfo
 
     records = (detector.backend.signature.metadata for detector in detectors)
-    return {
-        ModelInfo.from_metadata(it).training.get("data", "") for it in records if METADATA_KEY in it
-    }
+    ours = (ModelInfo.from_metadata(it) for it in records if METADATA_KEY in it)
+    return {part for info in ours for part in info.training.get("data", "").split()}
 
 
 def _evaluate(detector: Detector, footage: Footage, args: argparse.Namespace) -> Result:
@@ -125,6 +124,8 @@ def _gate(min_ap50: float, footage: Footage, results: list[Result]) -> None:
         raise UwDetectorError(f"--min-ap50 needs every labelled frame, but {footage.lost[0]}")
     for result in results:
         ap50 = (result.real_time or result).scores.ap50
+        if not result.scores.labels:
+            raise UwDetectorError(f"--min-ap50 needs labelled objects, and {footage} has none")
         if ap50 < min_ap50:
             pace = " in real time" if result.real_time else ""
             raise UwDetectorError(

@@ -1,4 +1,4 @@
-"""Train a model on a labelled data set. Repeat the command to resume it."""
+"""Train a model on labelled data sets. Repeat the command to resume it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,14 @@ RECIPE_OPTIONS = ("epochs", "batch", "crop", "learning_rate")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--data", type=Path, required=True, help="a data set: DUO, COCO, YOLO or Pascal VOC")
+    add(
+        "--data",
+        type=Path,
+        required=True,
+        action="extend",
+        nargs="+",
+        help="data sets, matched by class name: DUO, COCO, YOLO or Pascal VOC",
+    )
     add(
         "--model",
         type=str.lower,

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from uw_detector.datasets import Dataset, choose_split, dataset_splits, load_dataset
 from uw_detector.datasets.splits import WHOLE, split_named
-from uw_detector.errors import UwDetectorError
 
 HELD_OUT_EVERY = 10
 MAX_RUN = 40
@@ -25,9 +24,6 @@ def training_splits(path: Path) -> tuple[Dataset, Dataset]:
     else:
         train, val = _hold_out(train)
         log.info("No val split: %d images are held out of train", len(val.samples))
-    for name, split in (("training", train), ("validation", val)):
-        if not any(len(sample.truth) for sample in split.samples):
-            raise UwDetectorError(f"{path} has no labelled object among its {name} images")
     return train, val
 
 

@@ -69,7 +69,7 @@ def match(batch: Candidates, frame_of: Integers) -> tuple[Integers, Array]:
     classes and frames cannot interfere, so each turn is one array operation over all of them.
     """
     paired, pair_owner = np.unique(batch.pairs[:, 0], return_inverse=True)
-    groups = frame_of[paired] * (batch.class_ids.max(initial=0) + 1) + batch.class_ids[paired]
+    groups = frame_of[paired] * (np.max(batch.class_ids, initial=0) + 1) + batch.class_ids[paired]
     pair_turn = _rank_in_run(groups)[pair_owner]
     shape = len(SIZES), len(IOU_THRESHOLDS)
     free = np.ones((len(batch.crowd), *shape), bool)

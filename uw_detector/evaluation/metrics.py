@@ -46,7 +46,7 @@ class OperatingPoint(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Accuracy:
-    """The figures of one class, or of several together."""
+    """The figures of one class, or of several together. With no label, every AP is NaN."""
 
     labels: int
     precisions: Array  # classes x sizes x IoU thresholds x RECALLS; NaN for a size with no label
@@ -95,11 +95,25 @@ class Accuracy:
 
 @dataclass(frozen=True, eq=False)
 class Scores(Accuracy):
-    """The figures over every class that has a label. The others are `unscored`."""
+    """The figures over every class that has a label. The others are `unscored`.
 
-    frames: int
+    Where no frame has a label, whatever is found of the classes looked for is a false alarm.
+    """
+
+    worst_false_alarms: Floats  # per frame: the highest score of one, or -1
     classes: dict[str, Accuracy]
     unscored: tuple[str, ...]
+
+    @property
+    def frames(self) -> int:
+        return len(self.worst_false_alarms)
+
+    def alarmed_at(self, threshold: float) -> float:
+        """The share of the frames that have a false alarm."""
+        return float(np.mean(self.worst_false_alarms >= np.float32(threshold)))
+
+    def false_alarms_per_frame(self, threshold: float) -> float:
+        return self.at(threshold).false_alarms / self.frames
 
 
 class _Judged(NamedTuple):
@@ -112,42 +126,42 @@ class _Judged(NamedTuple):
 
 
 class Scorer:
-    """Takes frames one by one. Class ids index `class_names`, in labels and detections alike."""
+    """Takes frames one by one. Class ids index `class_names`, in labels and detections alike.
 
-    def __init__(self, class_names: Sequence[str]) -> None:
+    `looked_for` are the classes that the data lists, if not all of them.
+    """
+
+    def __init__(self, class_names: Sequence[str], looked_for: Sequence[str] = ()) -> None:
         self._class_names = tuple(class_names)
-        self._frames = 0
+        self._looked_for = looked_for or class_names
+        self._worst: list[Floats] = []  # frames x classes
         self._waiting: list[matching.Candidates] = []
         self._judged: list[list[_Judged]] = [[] for _ in class_names]
         self._wanted = np.zeros((len(class_names), len(SIZES)), np.int64)
 
     def add(self, labels: Detections, found: Detections, areas: Floats | None = None) -> None:
         """A label that scores 0 is a crowd: finding it is neither right nor wrong."""
-        self._frames += 1
         self._waiting.append(matching.find_candidates(labels, found, areas))
         if len(self._waiting) == FRAMES_PER_BATCH:
             self._judge_waiting()
 
     def scores(self) -> Scores:
         self._judge_waiting()
-        classes = {
-            name: _accuracy(judged, wanted)
-            for name, judged, wanted in zip(
-                self._class_names, self._judged, self._wanted, strict=True
-            )
-            if wanted[0]
-        }
-        if not classes:
-            raise UwDetectorError("there is nothing to score: no frame has a labelled object")
+        if not self._worst:
+            raise UwDetectorError("there is nothing to score: no frame could be read")
+        names = self._class_names
+        labelled = np.flatnonzero(self._wanted[:, 0]).tolist()
+        scored = labelled or [names.index(name) for name in self._looked_for]
+        classes = {names[it]: _accuracy(self._judged[it], self._wanted[it]) for it in scored}
         parts = classes.values()
         return Scores(
             sum(part.labels for part in parts),
             np.concatenate([part.precisions for part in parts]),
             np.sort(np.concatenate([part.hit_scores for part in parts])),
             np.sort(np.concatenate([part.false_alarm_scores for part in parts])),
-            self._frames,
+            np.concatenate(self._worst)[:, scored].max(axis=1),
             classes,
-            tuple(name for name in self._class_names if name not in classes),
+            tuple(name for name in names if name not in classes),
         )
 
     def _judge_waiting(self) -> None:
@@ -160,6 +174,11 @@ class Scorer:
         paired = np.zeros(len(frame_of), bool)
         paired[rows] = True
         stray = batch.in_size & ~paired[:, None]
+        false = stray[:, 0].copy()
+        false[rows] = outcomes[:, 0, AT_50] == FALSE_ALARM
+        worst = np.full((len(frames), len(self._class_names)), -1, np.float32)
+        np.maximum.at(worst, (frame_of[false], batch.class_ids[false]), batch.scores[false])
+        self._worst.append(worst)
         np.add.at(self._wanted, batch.label_class_ids, batch.wanted)
         for class_id, judged in enumerate(self._judged):
             own = batch.class_ids == class_id

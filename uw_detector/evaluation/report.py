@@ -32,7 +32,8 @@ def write_report(path: Path, footage: Footage, results: Sequence[Result]) -> Non
     comparison = None
     if len(results) > 1:
         curves = [(result.model, result.scores) for result in results]
-        comparison = summary.comparison_table(results), _precision_recall(curves)
+        charts = [_precision_recall(curves)] if results[0].scores.labels else []
+        comparison = summary.comparison_table(results), charts
     write_page(
         path,
         "report.html",
@@ -50,12 +51,29 @@ def _section(result: Result) -> dict[str, object]:
         "result": result,
         "table": summary.class_table(result),
         "remarks": summary.remarks(result),
-        "charts": [_precision_recall(list(result.scores.classes.items())), _by_threshold(result)],
+        "tiles": _tiles(result),
+        "charts": _charts(result),
         "confusion": _confusion(result),
         "latency": summary.latency_text(latencies),
         "latency_charts": _latency_charts(latencies),
         "worst": [(frame, _picture(frame, result.class_names)) for frame in result.worst],
     }
+
+
+def _tiles(result: Result) -> list[tuple[str, str]]:
+    scores, point = result.scores, result.scores.at(result.threshold)
+    figures = {"AP50": scores.ap50, "AP": scores.ap, "AP75": scores.ap75}
+    figures |= {"Precision": point.precision, "Recall": point.recall, "F1": point.f1}
+    return [
+        *((name, f"{value:.3f}") for name, value in figures.items() if scores.labels),
+        ("False alarms a frame", f"{scores.false_alarms_per_frame(result.threshold):.2f}"),
+        ("Frames with one", f"{scores.alarmed_at(result.threshold):.1%}"),
+    ]
+
+
+def _charts(result: Result) -> list[Chart]:
+    curves = list(result.scores.classes.items())
+    return [*([_precision_recall(curves)] if result.scores.labels else []), _by_threshold(result)]
 
 
 def _precision_recall(curves: Sequence[tuple[str, Accuracy]]) -> Chart:
@@ -71,9 +89,12 @@ def _by_threshold(result: Result) -> Chart:
     chart.axes.set(xlim=(0, 1), ylim=(0, 1.02))
     points = [result.scores.at(threshold) for threshold in np.linspace(0, 1, 201)]
     points = [point for point in points if point.hits + point.false_alarms]
-    for name in ("precision", "recall", "F1"):
+    thresholds = [point.threshold for point in points]
+    for name in ("precision", "recall", "F1") if result.scores.labels else ():
         values = [getattr(point, name.lower()) for point in points]
-        chart.axes.plot([point.threshold for point in points], values, color=chart.series(name))
+        chart.axes.plot(thresholds, values, color=chart.series(name))
+    alarmed = list(map(result.scores.alarmed_at, thresholds))
+    chart.axes.plot(thresholds, alarmed, color=chart.series("frames with a false alarm"))
     in_use = chart.series(f"in use: {result.threshold:.3g}", INK)
     chart.axes.axvline(result.threshold, color=in_use, linestyle=":")
     return chart

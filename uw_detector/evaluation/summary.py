@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from uw_detector.evaluation.footage import Footage
-from uw_detector.evaluation.metrics import Accuracy, OperatingPoint
+from uw_detector.evaluation.metrics import Accuracy, OperatingPoint, Scores
 from uw_detector.evaluation.tally import RealTime, Result
 from uw_detector.tables import Table
 
 FORMAT_VERSION = 1
 PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "max": 100}
+PER_FRAME, ALARMED = "false_alarms_per_frame", "frames_with_false_alarm"
 Json = dict[str, Any]
 
 
@@ -46,10 +48,11 @@ def class_table(result: Result) -> Table:
         point = part.at(result.threshold)
         figures = (part.ap, part.ap50, part.ap75, *part.ap_by_size.values())
         figures += (point.precision, point.recall, part.best_threshold)
-        rows.append([name, str(part.labels), *map(_figure, figures)])
+        cells = (_figure(value if part.labels else None) for value in figures)
+        rows.append([name, str(part.labels), *cells, str(point.false_alarms)])
     sizes = result.scores.ap_by_size
     header = ["class", "labels", "AP", "AP50", "AP75", *sizes, "precision", "recall", "best at"]
-    return Table(header, rows)
+    return Table([*header, "false alarms"], rows)
 
 
 def comparison_table(results: Sequence[Result]) -> Table:
@@ -58,6 +61,7 @@ def comparison_table(results: Sequence[Result]) -> Table:
     keys = {"AP": "ap", "AP50": "ap50", "AP75": "ap75"}
     keys |= {f"AP {size}": f"ap_{size}" for size in results[0].scores.ap_by_size}
     keys |= {name: name for name in ("threshold", "precision", "recall")}
+    keys |= {"false alarms a frame": PER_FRAME, "frames with one": ALARMED}
     rows = [[name, *(_figure(model[key]) for model in models)] for name, key in keys.items()]
     rows.append(["best F1", *(_figure(model["best"]["f1"]) for model in models)])
     rows += [
@@ -72,7 +76,12 @@ def comparison_table(results: Sequence[Result]) -> Table:
 def remarks(result: Result) -> list[str]:
     scores = result.scores
     best = scores.at(scores.best_threshold)
-    lines = [f"Precision and recall are at score threshold {result.threshold:.3g} and IoU 0.5."]
+    lines = [
+        f"Precision, recall and false alarms are at score threshold {result.threshold:.3g} "
+        "and IoU 0.5.",
+        f"False alarms: {scores.false_alarms_per_frame(result.threshold):.2f} a frame, "
+        f"in {scores.alarmed_at(result.threshold):.1%} of the frames.",
+    ]
     if best.hits:
         lines.append(
             f"The best F1 is {best.f1:.3f}, at threshold {best.threshold:.3f} "
@@ -83,7 +92,7 @@ def remarks(result: Result) -> list[str]:
     if live := result.real_time:
         lines.append(
             f"In real time the node dropped {live.dropped} of {len(live.latencies)} frames. "
-            f"With those as misses: AP {live.scores.ap:.3f}, AP50 {live.scores.ap50:.3f}."
+            f"With those as misses: AP {_figure(live.scores.ap)}, AP50 {_figure(live.scores.ap50)}."
         )
         lines.append(f"Latency from frame to result: {latency_text(live.latencies)}.")
     return lines
@@ -92,8 +101,6 @@ def remarks(result: Result) -> list[str]:
 def cautions(footage: Footage) -> list[str]:
     """What a reader must know about the frames behind the figures."""
     lines = []
-    if "urpc" in footage.path.name.lower():
-        lines.append("These frames are URPC, not DUO: scores on the two are not comparable.")
     if footage.split in ("train", "trainval"):
         lines.append("This is a training split: a model that was trained on it scores too well.")
     if footage.lost:
@@ -123,7 +130,7 @@ def _model_json(result: Result) -> Json:
         "model": result.model,
         "setup": result.setup,
         "frames": scores.frames,
-        **_accuracy_json(scores, threshold),
+        **_overall_json(scores, threshold),
         "classes": {name: _accuracy_json(part, threshold) for name, part in scores.classes.items()},
         "unscored": list(scores.unscored),
         "confusion": {"classes": list(result.class_names), "counts": result.confusion.tolist()},
@@ -135,16 +142,22 @@ def _real_time_json(live: RealTime, threshold: float) -> Json:
     return {
         "dropped": live.dropped,
         "latency_ms": _percentiles(live.latencies),
-        **_accuracy_json(live.scores, threshold),
+        **_overall_json(live.scores, threshold),
+    }
+
+
+def _overall_json(scores: Scores, threshold: float) -> Json:
+    return {
+        **_accuracy_json(scores, threshold),
+        PER_FRAME: scores.false_alarms_per_frame(threshold),
+        ALARMED: scores.alarmed_at(threshold),
     }
 
 
 def _accuracy_json(part: Accuracy, threshold: float) -> Json:
     return {
         "labels": part.labels,
-        "ap": part.ap,
-        "ap50": part.ap50,
-        "ap75": part.ap75,
+        **{name: getattr(part, name) if part.labels else None for name in ("ap", "ap50", "ap75")},
         **{f"ap_{size}": value for size, value in part.ap_by_size.items()},
         **_point_json(part.at(threshold)),
         "best": _point_json(part.at(part.best_threshold)),
@@ -156,4 +169,4 @@ def _point_json(point: OperatingPoint) -> Json:
 
 
 def _figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
+    return "-" if value is None or math.isnan(value) else f"{value:.3f}"

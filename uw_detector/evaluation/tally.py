@@ -72,7 +72,8 @@ class Tally:
         self.class_names = _classes_to_score(model, model_classes, data_classes, classes)
         self._found_ids = class_mapping(model_classes, self.class_names)
         self._label_ids = class_mapping(data_classes, self.class_names)
-        self._scorer = Scorer(self.class_names)
+        listed = [name for name in self.class_names if find_class(name, data_classes) is not None]
+        self._scorer = Scorer(self.class_names, listed)
         self._confusion = np.zeros((len(self.class_names) + 1,) * 2, np.int64)
         self._latencies: list[float | None] = []
         self._worst: list[tuple[int, int, BadFrame]] = []
@@ -95,7 +96,7 @@ class Tally:
     def result(self, setup: str) -> Result:
         scores = self.scores()
         for index, name in enumerate(self.class_names):
-            if name in scores.classes and index not in self._found_ids:
+            if scores.labels and name in scores.classes and index not in self._found_ids:
                 log.warning(
                     "%s has no class %r, which scores 0: --classes can leave it out",
                     self.model,

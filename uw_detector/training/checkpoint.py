@@ -14,7 +14,9 @@ from uw_detector.errors import UwDetectorError
 from uw_detector.nets.weights import read_tensors, write_tensors
 
 METADATA_KEY = "uw_detector_checkpoint"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+# No option sets these, so a run keeps those that its release gave it.
+KEPT_BY_A_RUN = ("augmentation", "easy_epochs")
 
 
 @dataclass
@@ -42,8 +44,7 @@ def load_checkpoint(path: Path, identity: dict[str, Any]) -> tuple[RunState, dic
     state.identity["architecture"] = current_name(state.identity["architecture"], version)
     # Through JSON, as the stored one went, so that tuples compare equal to lists.
     for name, value in json.loads(json.dumps(identity)).items():
-        # No option sets the augmentation, so a run keeps the one that its release gave it.
-        if name != "augmentation" and state.identity.get(name, value) != value:
+        if name not in KEPT_BY_A_RUN and state.identity.get(name, value) != value:
             raise UwDetectorError(
                 f"{path.parent} holds a run with {name} {state.identity[name]}, not {value}: "
                 "repeat its settings to resume it, or choose another --out"

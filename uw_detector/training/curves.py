@@ -16,7 +16,7 @@ PANELS = {"training loss": TERMS, "validation score": ("ap50", "ap")}
 
 def write_curves(folder: Path, rows: Sequence[dict[str, float]]) -> None:
     with replacing(folder / "curves.csv") as path, path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
+        writer = csv.DictWriter(file, list(rows[-1]))
         writer.writeheader()
         writer.writerows({name: f"{value:.6g}" for name, value in row.items()} for row in rows)
     figure = Figure(figsize=(10, 4), layout="tight")

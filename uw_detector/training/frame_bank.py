@@ -17,6 +17,7 @@ from uw_detector.datasets import Sample
 from uw_detector.detections import Detections
 from uw_detector.imaging.files import read_image
 from uw_detector.imaging.letterbox import scaled_shape
+from uw_detector.training.sets import TrainingSet, shares
 
 READ_AHEAD = 64
 
@@ -27,8 +28,8 @@ def _read_scaled(sample: Sample, long_side: int) -> tuple[Image, Detections]:
     rows, columns = scaled_shape(height, width, long_side / max(height, width))
     method = cv2.INTER_AREA if columns < width else cv2.INTER_LINEAR
     scaled = np.asarray(cv2.resize(image, (columns, rows), interpolation=method), np.uint8)
-    truth = sample.truth
-    return scaled, truth.with_boxes(truth.boxes * ([columns / width, rows / height] * 2))
+    labels = sample.labels
+    return scaled, labels.with_boxes(labels.boxes * ([columns / width, rows / height] * 2))
 
 
 class FrameBank:
@@ -39,8 +40,9 @@ class FrameBank:
     """
 
     def __init__(
-        self, samples: Sequence[Sample], long_side: int, device: torch.device, folder: Path
+        self, sets: Sequence[TrainingSet], long_side: int, device: torch.device, folder: Path
     ) -> None:
+        samples = [sample for one in sets for sample in one.train.samples]
         sizes, labels = [], []
         with (
             tempfile.TemporaryFile(dir=folder) as file,
@@ -55,7 +57,8 @@ class FrameBank:
                     labels.append(truth)
                 bar.update(len(chunk))
             file.flush()
-            self.pixels = torch.from_numpy(np.memmap(file, np.uint8, "r+")).reshape(-1, 3)
+            self._mapped = np.asarray(np.memmap(file, np.uint8, "r+")).reshape(-1, 3)
+        self.pixels = torch.from_numpy(self._mapped)
         if device.type == "cuda" and self.pixels.numel() < torch.cuda.mem_get_info(device)[0] / 2:
             self.pixels = self.pixels.to(device)
         self.sizes: Array = np.array(sizes)  # frames x (width, height)
@@ -65,11 +68,15 @@ class FrameBank:
         self.first_label = self.label_counts.cumsum() - self.label_counts
         self.boxes = np.concatenate([truth.boxes for truth in labels])
         self.class_ids = np.concatenate([truth.class_ids for truth in labels])
+        self.crowd = np.concatenate([truth.scores == 0 for truth in labels])
+        self.label_frames = np.repeat(np.arange(len(labels)), self.label_counts)
+        self.set_ids = np.repeat(np.arange(len(sets)), [len(one.train.samples) for one in sets])
+        self.listed = np.array([one.listed for one in sets])
+        self.shares = shares(sets)
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def frame(self, index: int) -> Image:
-        """For a bank on the CPU."""
         (width, height), first = self.sizes[index], self.first_pixel[index]
-        return self.pixels.numpy()[first : first + width * height].reshape(height, width, 3)
+        return self._mapped[first : first + width * height].reshape(height, width, 3)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -14,9 +15,9 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from uw_detector.layouts.native import anchor_points
 from uw_detector.nets.layers import channels_last
 from uw_detector.nets.network import Network
-from uw_detector.training.batches import Targets
+from uw_detector.training.batches import Batch
 from uw_detector.training.cpu_kernels import avoid_slow_kernels
-from uw_detector.training.loss import detection_loss, distillation_loss
+from uw_detector.training.loss import detection_loss, distillation_loss, within
 from uw_detector.training.muon import Muon, mixing_weights
 from uw_detector.training.recipes import Recipe, average_decay
 from uw_detector.training.teacher import Teacher
@@ -49,6 +50,11 @@ def _optimizers(
     if not mixing:
         return [adamw]
     return [adamw, Muon(mixing, recipe.momentum, recipe.weight_decay, dtype == torch.bfloat16)]
+
+
+@cache
+def _anchors(size: int, device: torch.device) -> Tensor:
+    return torch.from_numpy(anchor_points(size, size)).to(device)
 
 
 def _floats(network: nn.Module) -> list[Tensor]:
@@ -85,20 +91,22 @@ class Learner:
             for parameter in group["params"]
         }
         self._scaler = torch.GradScaler(device.type, enabled=self._dtype == torch.float16)
-        self._anchors = torch.from_numpy(anchor_points(recipe.crop, recipe.crop)).to(device)
         self._total_batch = recipe.batch * team.size
 
-    def step(self, images: Tensor, targets: Targets, progress: float, number: int) -> Tensor:
-        """Learns from one batch, and returns the loss's terms."""
+    def step(self, batch: Batch, progress: float, number: int) -> tuple[Tensor, Tensor]:
+        """Learns. Returns the loss's terms, and each anchor's highest score for background."""
+        images, anchors = batch.images, _anchors(batch.images.shape[-1], batch.images.device)
         first_head_only = progress < self._recipe.one_to_one_from
         if not first_head_only:
             self._start_late_heads()
         with torch.autocast(images.device.type, self._dtype, self._dtype != torch.float32):
             predictions = self._forward(images, first_head_only)
             lesson = self._teacher.predict(images) if self._teacher else None
-        terms = detection_loss(predictions, targets, self._anchors)
+        logits = predictions[0].logits.detach()
+        unknown = within(batch.unknown, anchors, logits.shape)
+        terms = detection_loss(predictions, batch.targets, anchors, unknown)
         if lesson:
-            terms = terms + distillation_loss(predictions[0], lesson, self._anchors)
+            terms = terms + distillation_loss(predictions[0], lesson, anchors)
         loss = terms.sum() + (self._teacher.hint_loss(progress) if self._teacher else 0)
         torch.autograd.backward(self._scaler.scale(loss * self._total_batch))
         for optimizer in self._optimizers:
@@ -111,7 +119,8 @@ class Learner:
             optimizer.zero_grad()
         self._scaler.update()
         get_ema_multi_avg_fn(average_decay(number))(*self._averaged, None)  # type: ignore[no-untyped-call]
-        return terms.detach()
+        labelled = within(batch.targets, anchors, logits.shape).any(1, keepdim=True)
+        return terms.detach(), logits.float().sigmoid().masked_fill(unknown | labelled, 0).amax(1)
 
     def is_finite(self) -> bool:
         return bool(nn.utils.get_total_norm(self._averaged[1], torch.inf).isfinite())

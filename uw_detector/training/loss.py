@@ -16,17 +16,28 @@ from uw_detector.training.boxes import complete_iou, decode_boxes, side_distance
 TERMS = ("box", "class", "side")
 BOX_GAIN, CLASS_GAIN, SIDE_GAIN = 7.5, 0.5, 1.5
 TOP_K = (10, 1)  # anchors per object, for the one-to-many and the one-to-one head
+CERTAINLY_NOT = -100.0  # a logit that, as background, costs nothing
 TEACHER_BOXES = 128  # per crop
 TEACHER_GAIN = 2.0  # against the labels
 
 
-def detection_loss(predictions: Sequence[Prediction], targets: Targets, anchors: Tensor) -> Tensor:
-    """The TERMS, summed over the heads."""
+def detection_loss(
+    predictions: Sequence[Prediction], targets: Targets, anchors: Tensor, unknown: Tensor
+) -> Tensor:
+    """The TERMS, summed over the heads. Where `unknown` is set, nothing is background."""
     losses = [
-        _head_loss(prediction, targets, anchors, top_k)
+        _head_loss(prediction, targets, anchors, unknown, top_k)
         for prediction, top_k in zip(predictions, TOP_K, strict=False)
     ]
     return torch.stack(losses).sum(0)
+
+
+def within(boxes: Targets, anchors: Tensor, shape: torch.Size) -> Tensor:
+    """B x classes x A: whether an anchor lies in a box of that crop and class."""
+    inside = side_distances(boxes.boxes[:, None], anchors).amin(-1) > 0
+    counts = anchors.new_zeros(shape).flatten(0, 1)
+    counts.index_add_(0, boxes.crops * shape[1] + boxes.class_ids, inside.float())
+    return counts.view(shape) > 0
 
 
 def distillation_loss(student: Prediction, teacher: Prediction, anchors: Tensor) -> Tensor:
@@ -45,7 +56,9 @@ def _bins(prediction: Prediction) -> Tensor:
     return prediction.distances.reshape(batch, 4, channels // 4, count).permute(0, 3, 1, 2)
 
 
-def _head_loss(prediction: Prediction, targets: Targets, anchors: Tensor, top_k: int) -> Tensor:
+def _head_loss(
+    prediction: Prediction, targets: Targets, anchors: Tensor, unknown: Tensor, top_k: int
+) -> Tensor:
     logits, bins = prediction.logits.float(), _bins(prediction)
     boxes = decode_boxes(bins.detach().float(), anchors)
     chosen, weights = assign(logits, boxes, anchors, targets, top_k)
@@ -54,7 +67,9 @@ def _head_loss(prediction: Prediction, targets: Targets, anchors: Tensor, top_k:
     scores = logits.new_zeros(logits.numel()).scatter_add(0, slots.flatten(), weights.flatten())
     positives = bins[crops, chosen].float()
     truth = targets.boxes[:, None]
-    return _terms(logits, scores.view(logits.shape), positives, anchors[chosen], truth, weights)
+    scores = scores.view(logits.shape)
+    logits = logits.masked_fill(unknown & (scores == 0), CERTAINLY_NOT)
+    return _terms(logits, scores, positives, anchors[chosen], truth, weights)
 
 
 def _terms(

@@ -8,11 +8,16 @@ from dataclasses import dataclass, replace
 EASY_CENTRED = 0.7
 # The scales spread early, since other input sizes score badly until they have.
 FULL_SCALE_FROM = 0.1  # strength
+EASED = ("upside_down", "mixup", "water", "pasted", "decoys", "suspended", "text", "compression")
+WIDE_MOSAIC = 0.5  # in wide crops, of the usual share
 
 
 @dataclass(frozen=True)
 class Augmentation:
-    """Each figure but `scale` is the share of crops that get the change."""
+    """Each figure but `scale` is the share of crops that get the change.
+
+    A checkpoint that lacks a figure takes its default, so a new one must default to 0.
+    """
 
     scale: tuple[float, float] = (0.3, 2.0)  # of the frame at the training input size
     mosaic: float = 0.9
@@ -20,6 +25,14 @@ class Augmentation:
     upside_down: float = 0.25
     mixup: float = 0.12
     water: float = 0.8
+    hot_spot: float = 0  # among the crops whose water changes
+    pasted: float = 0  # an object from another frame
+    decoys: float = 0
+    suspended: float = 0  # marine snow, bubbles or laser dots
+    text: float = 0
+    black_border: float = 0
+    compression: float = 0
+    wide: float = 0  # of the steps: crops of twice the side, so that large objects fit
 
     def eased(self, strength: float) -> Augmentation:
         """At strength 0, plain crops full of objects, from which a new network learns fastest."""
@@ -29,14 +42,16 @@ class Augmentation:
             self,
             scale=(low, high),
             object_centred=EASY_CENTRED + strength * (self.object_centred - EASY_CENTRED),
-            upside_down=strength * self.upside_down,
-            mixup=strength * self.mixup,
-            water=strength * self.water,
+            **{name: strength * getattr(self, name) for name in EASED},
         )
 
     def calmed(self) -> Augmentation:
         """Closer to real frames, for the end of a run."""
         return replace(self, mosaic=self.mosaic / 3, upside_down=0, mixup=0)
+
+    def widened(self) -> Augmentation:
+        low, high = self.scale
+        return replace(self, scale=(min(2 * low, 1), 2 * high), mosaic=WIDE_MOSAIC * self.mosaic)
 
 
 @dataclass(frozen=True)
@@ -49,22 +64,37 @@ class Recipe:
     momentum: float = 0.9
     weight_decay: float = 0.05
     warm_up: float = 0.02  # share of the run
-    easy_epochs: int = 40  # over which the augmentation grows to its full strength
+    easy_epochs: int = 40  # over which the augmentation grows to its full strength, from nothing
     # The one-to-one head teaches the features nothing, so it waits for this share of the run.
     one_to_one_from: float = 0.85
     calm_ending: float = 0.1  # share of the run
     final_rate: float = 0.01  # as a multiple of the learning rate
-    augmentation: Augmentation = Augmentation()
+    augmentation: Augmentation = Augmentation(
+        hot_spot=0.25,
+        pasted=0.2,
+        decoys=0.2,
+        suspended=0.2,
+        text=0.25,
+        black_border=0.4,
+        compression=0.2,
+        wide=0.15,
+    )
 
     def rate_at(self, progress: float) -> float:
         rise = min(1.0, 0.01 + progress / self.warm_up)
         return self.learning_rate * rise * (1 - progress * (1 - self.final_rate))
 
-    def augmentation_at(self, progress: float, epoch: float) -> Augmentation:
+    def crops_at(self, progress: float, epoch: float, step: int) -> tuple[int, int, Augmentation]:
+        """How many crops a step has, their side, and what is done to them."""
         now = self.augmentation
         if epoch < self.easy_epochs:
             now = now.eased(epoch / self.easy_epochs)
-        return now.calmed() if progress > 1 - self.calm_ending else now
+        if progress > 1 - self.calm_ending:
+            now = now.calmed()
+        # By the step's number, so that every process of a team takes as long.
+        if int((step + 1) * now.wide) > int(step * now.wide):
+            return max(self.batch // 4, 1), 2 * self.crop, now.widened()
+        return self.batch, self.crop, now
 
 
 def average_decay(step: int) -> float:

@@ -8,6 +8,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from time import monotonic
 
+import numpy as np
+import onnxscript  # noqa: F401 (the export needs it, and must not fail after hours of training)
 import torch
 from torch import Tensor
 from tqdm import tqdm
@@ -16,26 +18,27 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from uw_detector import memory, options
 from uw_detector.catalog import SAFETENSORS, find_file
 from uw_detector.class_names import class_key
-from uw_detector.datasets.held_out import fingerprint, training_splits
 from uw_detector.errors import UwDetectorError
 from uw_detector.model_info import ModelInfo
 from uw_detector.nets.architectures import build_network
 from uw_detector.nets.export import export_onnx
 from uw_detector.nets.network import Network
 from uw_detector.nets.weights import load_weights, save_weights
-from uw_detector.training.batches import Batches
+from uw_detector.training.batches import Batch, Batches
 from uw_detector.training.checkpoint import RunState, load_checkpoint, save_checkpoint
 from uw_detector.training.curves import write_curves
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.learner import Learner
 from uw_detector.training.loss import TERMS
 from uw_detector.training.recipes import Augmentation
+from uw_detector.training.sets import load_sets
 from uw_detector.training.settings import Settings
 from uw_detector.training.team import Team, join_team
 from uw_detector.training.transfer import copy_layers
-from uw_detector.training.validation import choose_defaults, validate
+from uw_detector.training.validation import choose_defaults, describe, validate
 
 CHECKPOINT, WEIGHTS, EXPORT = "checkpoint.safetensors", "model.safetensors", "model.onnx"
+ALARMS = "picker/alarms"
 VALIDATIONS = 10
 CHECKPOINT_SECONDS = 60
 # Reading the loss makes the processor wait for the GPU, so there it is done seldom.
@@ -89,18 +92,22 @@ def _load_teacher(model: str, classes: tuple[str, ...]) -> Network:
 class Run:
     def __init__(self, settings: Settings, out: Path | None, team: Team, compiled: bool) -> None:
         self._settings, self._team, self._compiled = settings, team, compiled
-        self._train, self._val = training_splits(settings.data)
-        classes, recipe = self._train.class_names, settings.recipe
+        self._sets = load_sets(settings.data)
+        classes = self._sets[0].train.class_names
+        # Trained weights need no easy start, and a short run would never get past it.
+        recipe = replace(settings.recipe, easy_epochs=0) if settings.init else settings.recipe
         network, name = _starting_network(settings, classes)
         teacher = _load_teacher(settings.teacher, classes) if settings.teacher else None
         self._learner = Learner(network, teacher, recipe, team, compiled)
         self._info = ModelInfo(name, classes)
-        self._epochs_per_step = recipe.batch * team.size / len(self._train.samples)
+        self._epochs_per_step = (
+            recipe.batch * team.size / sum(len(one.train.samples) for one in self._sets)
+        )
         self._steps = math.ceil(round(recipe.epochs / self._epochs_per_step, 6))
         self.folder = out or Path("runs", name)
         identity = {
             "architecture": name,
-            "data": fingerprint(self._train, self._val),
+            "data": " ".join(one.fingerprint for one in self._sets),
             **asdict(recipe),
             **{key: getattr(settings, key) for key in ("minutes", "input_size", "seed")},
             # File names alone: a model that is passed on should not show anyone's folders.
@@ -109,8 +116,10 @@ class Run:
             "processes": team.size,
         }
         self._state = RunState(identity)
+        self._alarms: Tensor | None = None
         if saved := team.from_leader(self._saved() if team.leads else None):
             self._state, tensors = saved
+            self._alarms = tensors.pop(ALARMS, None)
             self._learner.restore(tensors)
             log.info("Resuming %s at %.0f%%", self.folder, 100 * self._progress())
 
@@ -118,16 +127,23 @@ class Run:
         if self._progress() >= 1:
             return
         settings, state, team = self._settings, self._state, self._team
-        augmentation = Augmentation(**state.identity["augmentation"])
-        recipe = replace(settings.recipe, augmentation=augmentation)
+        recipe = replace(
+            settings.recipe,
+            augmentation=Augmentation(**state.identity["augmentation"]),
+            easy_epochs=state.identity["easy_epochs"],
+        )
         self.folder.mkdir(parents=True, exist_ok=True)
         log.info("Training %s on %s, into %s", self._info.architecture, team.device, self.folder)
         self._save()  # claims the folder, so that a run killed at any moment resumes
-        bank = FrameBank(self._train.samples, settings.input_size, team.device, self.folder)
-        batches = Batches(bank, recipe.batch, recipe.crop, team.device, self._compiled)
+        bank = FrameBank(self._sets, settings.input_size, team.device, self.folder)
+        batches = Batches(bank, self._info.class_names, team.device, self._compiled)
+        if self._alarms is not None:
+            batches.picker.alarms[:] = self._alarms.numpy()
+        self._alarms = torch.from_numpy(batches.picker.alarms)  # the same memory, for checkpoints
         torch.backends.cudnn.benchmark = True
         steps_per_look = GPU_STEPS_PER_LOOK if team.device.type == "cuda" else 1
         losses: list[Tensor] = []
+        shown: list[tuple[Batch, Tensor]] = []
         # The clock starts after the first step, which may spend minutes compiling.
         looked = saved = None
         layout = "{percentage:5.1f}%|{bar}| {elapsed}<{remaining}{postfix}"
@@ -135,17 +151,21 @@ class Run:
         with tqdm(total=1, initial=self._progress(), bar_format=layout, disable=hidden) as bar:
             while (progress := self._progress()) < 1:
                 seed = (settings.seed, state.step, team.rank)
-                batch = batches.make(seed, recipe.augmentation_at(progress, self._epoch()))
-                losses.append(self._learner.step(*batch, progress, state.step))
+                batch = batches.make(seed, *recipe.crops_at(progress, self._epoch(), state.step))
+                terms, scores = self._learner.step(batch, progress, state.step)
+                losses.append(terms)
+                shown.append((batch, scores))
                 state.step += 1
                 if looked is None or saved is None:
                     looked = saved = monotonic()
                 if len(losses) < steps_per_look and not self._validation_is_due():
                     continue
                 loss = self._record_losses(losses)
+                sightings = np.vstack([it.sightings(seen.cpu().numpy()) for it, seen in shown])
+                batches.picker.remember(np.vstack(team.from_all(sightings)))
                 now = monotonic()
                 state.seconds += team.from_leader(now - looked)
-                looked, losses = now, []
+                looked, losses, shown = now, [], []
                 bar.set_postfix(epoch=f"{self._epoch():.1f}", loss=loss)
                 bar.update(self._progress() - bar.n)
                 due = self._validation_is_due()
@@ -159,7 +179,7 @@ class Run:
         """Gives the best weights their defaults, and exports them."""
         network, info = load_weights(self.folder / WEIGHTS)
         device, size = self._team.device, self._settings.input_size
-        info = choose_defaults(network.to(device), info, self._val, size)
+        info = choose_defaults(network.to(device), info, self._sets, size)
         save_weights(self.folder / WEIGHTS, network.cpu().state_dict(), info)
         export_onnx(network, info, self.folder / EXPORT)
         val = info.training["val"][info.head]
@@ -167,7 +187,8 @@ class Run:
 
     def _save(self) -> None:
         if self._team.leads:
-            save_checkpoint(self.folder / CHECKPOINT, self._state, self._learner.state())
+            alarms = {} if self._alarms is None else {ALARMS: self._alarms}
+            save_checkpoint(self.folder / CHECKPOINT, self._state, self._learner.state() | alarms)
 
     def _saved(self) -> tuple[RunState, dict[str, Tensor]] | None:
         if (self.folder / CHECKPOINT).exists():
@@ -214,9 +235,9 @@ class Run:
         state.curves.append(row)
         if not self._team.leads:
             return
-        scores = validate(average, self._info, self._val, self._settings.input_size)
-        row.update(ap50=scores.ap50, ap=scores.ap)
-        log.info("Epoch %.1f: val AP50 %.3f, AP %.3f", row["epoch"], scores.ap50, scores.ap)
+        scores = validate(average, self._info, self._sets, self._settings.input_size)
+        row.update(ap50=scores.ap50, ap=scores.ap, alarmed=scores.alarmed)
+        log.info("Epoch %.1f: %s", row["epoch"], describe(scores, self._sets))
         write_curves(self.folder, state.curves)
         if scores.ap >= best:
             record = {**state.identity, "epochs_run": round(row["epoch"], 1)}

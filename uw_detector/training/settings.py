@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from uw_detector.training.recipes import RECIPES, Recipe
 
 @dataclass(frozen=True)
 class Settings:
-    data: Path
+    data: Sequence[Path]
     architecture: str | None = None  # by default that of `init`, or else the default model's
     recipe: Recipe = RECIPES["default"]
     minutes: float | None = None  # the run ends here or after its epochs, whichever is first

@@ -13,6 +13,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor, distributed
 
+from uw_detector.errors import UwDetectorError
 from uw_detector.nets.devices import torch_device
 
 ValueT = TypeVar("ValueT")
@@ -36,6 +37,12 @@ class Team:
             distributed.broadcast_object_list(values)
         return values[0]
 
+    def from_all(self, value: ValueT) -> list[ValueT]:
+        values = [value] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(values, value)
+        return values
+
     def mean(self, values: Tensor) -> Tensor:
         if self.size > 1:
             distributed.all_reduce(values := values / self.size)
@@ -45,7 +52,9 @@ class Team:
 @contextmanager
 def join_team(device_name: str) -> Iterator[Team]:
     device = torch_device(device_name)
-    together = distributed.is_torchelastic_launched()
+    together = "TORCHELASTIC_RUN_ID" in os.environ
+    if together and not distributed.is_available():
+        raise UwDetectorError("this PyTorch has no distributed support: train without torchrun")
     if device.type == "cuda":
         if together:
             device = torch_device(f"cuda:{os.environ['LOCAL_RANK']}")

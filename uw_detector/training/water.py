@@ -29,11 +29,17 @@ class Dials(NamedTuple):
     contrast: Tensor  # log
     gain: Tensor  # log, per channel
     falloff: Tensor  # of a lamp, toward the corners
+    spot: Tensor  # log of the gain in a lamp's hot spot
+    spot_x: Tensor
+    spot_y: Tensor
+    spot_narrowness: Tensor
     gamma: Tensor  # log
     noise: Tensor
 
 
-def random_dials(batch: int, share: float, random: np.random.Generator) -> list[Array]:
+def random_dials(
+    batch: int, share: float, hot_spots: float, random: np.random.Generator
+) -> list[Array]:
     """Values for `Dials`, in order."""
     changed = random.random((batch, 1)) < share
     strength = changed * random.uniform(0.3, 1, (batch, 1))
@@ -55,6 +61,10 @@ def random_dials(batch: int, share: float, random: np.random.Generator) -> list[
         dial(-0.2, 0.6, 0.6),
         dial(-0.45, 0.3) + dial(-0.25, 0.25, channels=3) * [1.8, 1, 1] * ~mono,
         dial(0, 0.7, 0.25),
+        dial(0.4, 1.3, hot_spots),
+        dial(-1.5, 1.5),
+        dial(-1.5, 1.5),
+        dial(1, 12),
         dial(-0.35, 0.35),
         dial(0, 0.03, 0.5),
     ]
@@ -80,6 +90,9 @@ def change_water(rgb: Tensor, dials: Dials, noise: Tensor) -> Tensor:
     rgb.mul_((-dials.attenuation * dials.slope_y * y).exp() * contrast * dials.gain.exp())
     rgb.add_(((veil - mean) * contrast + balanced) * dials.gain.exp())
     rgb.mul_(1 - dials.falloff * (x * x + y * y) / 2)
+    across = (-dials.spot_narrowness * (x - dials.spot_x).square()).exp()
+    down = (-dials.spot_narrowness * (y - dials.spot_y).square()).exp()
+    rgb.mul_((dials.spot.expm1() * across * down).add_(1))
     # As a camera's exposure would: an animal in a burnt-out patch could not be learned.
     rgb.div_((rgb.amax((1, 2, 3), keepdim=True) / MAX_EXPOSURE).clamp(min=1)).clamp_(1e-4, 1)
     return rgb.log_().mul_(dials.gamma.exp()).exp_().addcmul_(noise, dials.noise).clamp_(0, 1)

@@ -1,0 +1,59 @@
+"""Several data sets as one, matched by class name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from uw_detector.arrays import Array
+from uw_detector.class_names import class_key
+from uw_detector.datasets import Dataset
+from uw_detector.datasets.dataset import class_mapping
+from uw_detector.datasets.held_out import fingerprint, training_splits
+from uw_detector.errors import UwDetectorError
+
+
+class TrainingSet(NamedTuple):
+    """Its class ids are those of the whole run."""
+
+    name: str
+    train: Dataset
+    val: Dataset
+    listed: Array  # per class: whether an unlabelled place is known to be free of it
+    fingerprint: str
+
+
+def load_sets(paths: Sequence[Path]) -> list[TrainingSet]:
+    """The classes are those that any set lists, in order of first mention."""
+    splits = [training_splits(path) for path in paths]
+    spellings: dict[str, str] = {}
+    for train, _ in splits:
+        for name in train.class_names:
+            spellings.setdefault(class_key(name), name)
+    classes = tuple(spellings.values())
+    sets = [
+        TrainingSet(
+            path.resolve().name,
+            train.in_classes(classes),
+            val.in_classes(classes),
+            class_mapping(classes, train.class_names) >= 0,
+            fingerprint(train, val),
+        )
+        for path, (train, val) in zip(paths, splits, strict=True)
+    ]
+    for name, side in (("training", 0), ("validation", 1)):
+        if not any(len(sample.truth) for pair in splits for sample in pair[side].samples):
+            raise UwDetectorError(
+                f"no {name} image of {' or '.join(map(str, paths))} has a labelled object"
+            )
+    return sets
+
+
+def shares(sets: Sequence[TrainingSet]) -> Array:
+    """Each set's share of the crops. By the root of its size, a small set counts, and yet is not
+    shown so often that the network learns it by heart."""
+    roots = np.sqrt([len(one.train.samples) for one in sets])
+    return np.asarray(roots / roots.sum())
