@@ -59,12 +59,16 @@ class Detector:
     ) -> None:
         files = find_model(model)
         check_input_size(input_size)
-        with _loading(model):
-            self._attach(open_backend(files, backend, device, precision, threads), str(model))
-        self._tune(input_size, score_threshold, class_thresholds, classes)
-        with _loading(model):
-            # Shows now, not mid-dive, whether the model runs, and readies it for 16:9 frames.
+
+        def try_out(candidate: Backend) -> None:
+            """Shows now, not mid-dive, whether the model runs, and readies it for 16:9 frames."""
+            self._attach(candidate, str(model))
+            self._tune(input_size)
             self(np.zeros((9, 16, 3), np.uint8))
+
+        with _loading(model):
+            open_backend(files, backend, device, precision, threads, try_out)
+        self._tune(input_size, score_threshold, class_thresholds, classes)
 
     @classmethod
     def from_backend(cls, backend: Backend, model: str) -> Detector:

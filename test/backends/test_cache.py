@@ -60,6 +60,12 @@ def test_a_damaged_file_is_made_again(blob_model, folder, compilations, damage):
     assert len(compilations) == 2
 
 
+def test_a_stored_model_that_openvino_refuses_is_compiled_again(blob_model, monkeypatch):
+    wanted = outputs(blob_model)
+    monkeypatch.setattr(cache, "fetch", lambda key: b"not a model" * 99)
+    assert np.array_equal(outputs(blob_model), wanted)
+
+
 def test_a_folder_that_cannot_be_written_costs_only_time(blob_model, folder, compilations):
     folder.parent.write_text("not a folder")
     assert np.array_equal(outputs(blob_model), outputs(blob_model))

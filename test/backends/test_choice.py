@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from uw_detector import Detector, UwDetectorError
@@ -22,6 +24,7 @@ def install(monkeypatch):
         ("aarch64", ("onnxruntime", "openvino", "torch"), "onnx (cpu, fp32)"),
         ("x86_64", ("onnxruntime", "torch"), "onnx (cpu, fp32)"),
         ("x86_64", ("torch",), "torch (cpu, fp32)"),
+        ("aarch64", ("openvino",), "openvino (cpu, int8)"),
     ],
 )
 def test_auto_takes_the_fastest_and_says_which(install, machine, libraries, expected):
@@ -59,3 +62,65 @@ def test_a_driver_that_no_runtime_can_use_leaves_the_cpu_and_a_warning(
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
     assert Detector(input_size=64).backend.device == "cpu"
     assert "cannot use the device cuda" in caplog.text
+
+
+@pytest.mark.parametrize("fault", ["no safetensors", "old driver", "no kernels"])
+def test_a_gpu_that_torch_cannot_use_is_passed_over(install, monkeypatch, caplog, fault):
+    import torch
+
+    from uw_detector.backends import pytorch
+
+    def no_kernels(*_):
+        raise RuntimeError("CUDA error: no kernel image is available")
+
+    install("x86_64", "onnxruntime", "torch")
+    monkeypatch.setattr(choice, "_has_cuda_device", lambda: True)
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CPUExecutionProvider"])
+    if fault == "no safetensors":
+        for module in ("backends.pytorch", "nets.weights"):
+            monkeypatch.delitem(sys.modules, f"uw_detector.{module}")
+        monkeypatch.setitem(sys.modules, "safetensors", None)
+    elif fault == "old driver":
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    else:
+        monkeypatch.setattr(pytorch, "torch_device", lambda _: torch.device("cpu"))
+        monkeypatch.setattr(pytorch.TorchBackend, "__call__", no_kernels)
+    assert "onnx (cpu, fp32)" in str(Detector(input_size=64))
+    assert "Passed over torch (cuda, fp16)" in caplog.text
+    with pytest.raises(UwDetectorError):
+        Detector(device="cuda", input_size=64)
+
+
+def test_an_openvino_that_cannot_be_imported_is_passed_over(install, monkeypatch, tmp_path, caplog):
+    (tmp_path / "openvino.py").write_text("raise ImportError('libtbb.so.12: no such file')")
+    monkeypatch.syspath_prepend(tmp_path)
+    for module in ("openvino", "uw_detector.backends.open_vino"):
+        monkeypatch.delitem(sys.modules, module, raising=False)
+    install("x86_64", "onnxruntime", "openvino")
+    assert Detector(input_size=64).backend.name == "onnx"
+    assert "Passed over openvino (cpu, int8): libtbb" in caplog.text
+    with pytest.raises(UwDetectorError, match="libtbb"):
+        Detector(backend="openvino")
+
+
+def test_tensorrt_keeps_an_engine_for_each_model_and_never_falls_back(monkeypatch, blob_model):
+    import onnxruntime
+
+    folders, real = [], onnxruntime.InferenceSession
+
+    def session(path, options, providers, **_):  # ignores the keyword, as 1.22 does
+        folders.append(providers[0][1]["trt_engine_cache_path"])
+        on_cpu = real(path, options, providers=["CPUExecutionProvider"])
+        on_cpu.get_providers = lambda: [providers[0][0]]
+        return on_cpu
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", session)
+    monkeypatch.setattr(
+        "onnxruntime.get_available_providers", lambda: ["TensorrtExecutionProvider"]
+    )
+    for model in (blob_model, "swift", blob_model):
+        assert not Detector(
+            model, device="tensorrt", input_size=64
+        ).backend._session._enable_fallback
+    assert folders[0] == folders[2] != folders[1]

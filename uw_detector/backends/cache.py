@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -28,15 +29,29 @@ def fetch(key: str) -> bytes | None:
 
 
 def keep(key: str, content: bytes) -> None:
-    """Takes the place of the file that has gone unused for longest, once there are enough."""
+    with suppress(*UNAVAILABLE), replacing(_make_room(key)) as scratch:
+        scratch.write_bytes(sha256(content).digest() + content)
+
+
+def folder(key: str) -> Path | None:
+    """For a runtime that writes its own files."""
     with suppress(*UNAVAILABLE):
-        path = _path(key)
-        for old in sorted(path.parent.glob("*.compiled"), key=os.path.getmtime)[: 1 - FILES_KEPT]:
-            old.unlink()
-        with replacing(path) as scratch:
-            scratch.write_bytes(sha256(content).digest() + content)
+        path = _make_room(key)
+        path.mkdir(parents=True, exist_ok=True)
+        os.utime(path)
+        return path if os.access(path, os.W_OK) else None
+    return None
+
+
+def _make_room(key: str) -> Path:
+    """An entry takes the place of the one that has gone unused for longest."""
+    path = _path(key)
+    others = sorted(set(path.parent.glob("*.compiled")) - {path}, key=os.path.getmtime)
+    for old in others[: 1 - FILES_KEPT]:
+        shutil.rmtree(old) if old.is_dir() else old.unlink()
+    return path
 
 
 def _path(key: str) -> Path:
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "uw_detector")
-    return folder / f"{sha256(key.encode()).hexdigest()}.compiled"
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "uw_detector")
+    return home / f"{sha256(key.encode()).hexdigest()}.compiled"

@@ -6,6 +6,7 @@ import ctypes
 import logging
 import platform
 import re
+from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
 from numbers import Integral
@@ -56,30 +57,39 @@ FASTEST_FIRST = (
 # It has no SiLU, so ONNX Runtime runs it nearly as fast as OpenVINO, in less memory.
 WHOLLY_INT8 = "swift.int8.onnx"
 
+log = logging.getLogger(__name__)
+
 
 def open_backend(
-    files: dict[str, Path], backend: str, device: str, precision: str, threads: int
+    files: dict[str, Path],
+    backend: str,
+    device: str,
+    precision: str,
+    threads: int,
+    try_out: Callable[[Backend], object],
 ) -> Backend:
-    """The fastest way to run the model that agrees with every choice other than `auto`."""
+    """The fastest way to run the model that agrees with every choice other than `auto`.
+
+    `try_out` runs a frame: a GPU that lacks kernels, for one, shows no fault before that.
+    """
     if not isinstance(threads, Integral) or not 0 <= threads <= MAX_THREADS:
         raise UwDetectorError(f"threads must be from 0 to {MAX_THREADS}, not {threads!r}")
-    *preferred, last = _routes(files, backend, device, precision)
-
-    def opened(route: Route) -> Backend:
-        runtime = RUNTIMES[route.backend]
-        opener = getattr(import_module(f"{__package__}.{runtime.module}"), runtime.opener)
-        target = route.device if device == AUTO else device
-        result: Backend = opener(
-            files[route.file], target, route.precision, threads or default_threads()
-        )
-        return result
-
-    for route in preferred:
+    faults: dict[Route, Exception] = {}
+    for route in _routes(files, backend, device, precision):
+        runtime, target = RUNTIMES[route.backend], route.device if device == AUTO else device
         try:
-            return opened(route)
-        except UwDetectorError as error:  # an installed runtime that cannot reach the device
-            logging.getLogger(__name__).warning("Trying another way: %s", first_line(error))
-    return opened(last)
+            opener = getattr(import_module(f"{__package__}.{runtime.module}"), runtime.opener)
+            opened: Backend = opener(
+                files[route.file], target, route.precision, threads or default_threads()
+            )
+            try_out(opened)
+        except Exception as error:  # each runtime has exception types of its own
+            faults[route] = error.with_traceback(None)  # which would keep the model in memory
+            continue
+        for passed, fault in faults.items():
+            log.warning("Passed over %s (%s, %s): %s", *passed[:3], first_line(fault))
+        return opened
+    raise faults[_usual(list(faults))]
 
 
 def usable_backends(files: dict[str, Path], device: str, precision: str) -> list[str]:
@@ -104,17 +114,21 @@ def _routes(files: dict[str, Path], backend: str, device: str, precision: str) -
             f"it cannot run as backend/device/precision {backend}/{device}/{precision}, "
             f"only as {', '.join('/'.join(route[:3]) for route in offered)}"
         )
+    if backend == AUTO and platform.machine().lower() not in ("x86_64", "amd64"):
+        routes.sort(key=lambda route: route.backend == "openvino")
     # With none likely, opening the usual route raises the error that names what is missing.
-    usual = next((route for route in routes if route.backend == "onnx"), routes[0])
-    return [route for route in routes if _is_likely(route, backend, device)] or [usual]
+    return [route for route in routes if _is_likely(route, device)] or [_usual(routes)]
 
 
-def _is_likely(route: Route, backend: str, device: str) -> bool:
+def _usual(routes: list[Route]) -> Route:
+    """The one whose fault says most about the model, and least about the computer."""
+    return min(routes, key=lambda route: (route.device != "cpu", route.backend != "onnx"))
+
+
+def _is_likely(route: Route, device: str) -> bool:
     """Judges without importing a runtime, which for PyTorch takes seconds."""
     if not find_spec(RUNTIMES[route.backend].library):
         return False
-    if route.backend == "openvino" and backend == AUTO:
-        return platform.machine().lower() in ("x86_64", "amd64")
     if device != AUTO:
         return True
     # TensorRT spends minutes building an engine, so it runs only when named.

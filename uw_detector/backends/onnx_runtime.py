@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import onnxruntime
 
 from uw_detector.arrays import Array
-from uw_detector.backends import Signature
+from uw_detector.backends import Signature, cache
 from uw_detector.backends.cores import confined_to, cpus_for
 from uw_detector.errors import UwDetectorError
 
@@ -41,12 +42,14 @@ class OnnxBackend:
         settings: dict[str, Any] = {} if kind == "cpu" else {"device_id": int(index or 0)}
         providers = [(provider, settings)]
         if kind == "tensorrt":
-            providers.append((PROVIDERS["cuda"], settings))
+            providers = [(provider, settings | _engine_cache(path)), (PROVIDERS["cuda"], settings)]
         self._cpus = cpus_for(threads)
         with confined_to(self._cpus):
             self._session = onnxruntime.InferenceSession(
                 str(path), options, providers=providers, enable_fallback=False
             )
+        # Up to 1.22 the keyword is ignored, and a fault in a frame would move it to the CPU.
+        self._session.disable_fallback()
         # A GPU provider that fails to load is silently replaced by the CPU's.
         if self._session.get_providers()[0] != provider:
             raise missing
@@ -64,3 +67,9 @@ class OnnxBackend:
         with confined_to(self._cpus):
             outputs: list[Array] = self._session.run(None, {self._input_name: tensor})
         return outputs
+
+
+def _engine_cache(path: Path) -> dict[str, Any]:
+    """A folder for each model: TensorRT's own names for engines do not change with the weights."""
+    folder = cache.folder(repr((sha256(path.read_bytes()).hexdigest(), onnxruntime.__version__)))
+    return {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(folder)} if folder else {}

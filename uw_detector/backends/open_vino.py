@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from hashlib import sha256
 from io import BytesIO
@@ -67,7 +68,8 @@ def _compile(
     # OpenVINO's own cache grows without limit, and writes in place.
     key = repr((origin, config, shape))
     if stored := cache.fetch(key):
-        return core.import_model(stored, "CPU", config).create_infer_request()
+        with suppress(RuntimeError):  # then it is compiled afresh
+            return core.import_model(BytesIO(stored), "CPU", config).create_infer_request()
     model = model.clone()
     model.reshape(list(shape))
     compiled = core.compile_model(model, "CPU", config)

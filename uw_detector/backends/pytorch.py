@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from uw_detector.nets.network import Deployed, Network
 from uw_detector.nets.weights import load_weights
 
 GRAPHS_KEPT = 8
+ONE_CAPTURE = threading.Lock()  # PyTorch allows one at a time in a process
 
 
 class CapturedNetwork:
@@ -30,7 +32,8 @@ class CapturedNetwork:
         with torch.cuda.stream(stream):
             network(self._input)  # libraries set themselves up outside the capture
         # Thread-local, because one model may load while another serves.
-        with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
+        capture = torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local")
+        with ONE_CAPTURE, capture:
             self._outputs = [output.float().contiguous() for output in network(self._input)]
         self._results = [torch.empty(output.shape, pin_memory=True) for output in self._outputs]
 

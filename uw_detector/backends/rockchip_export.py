@@ -108,6 +108,12 @@ def npu_graph(model: onnx.ModelProto, input_shape: tuple[int, int]) -> onnx.Mode
     if len(maps) != 2 * len(STRIDES) or any(n.op_type == "QuantizeLinear" for n in graph.node):
         raise UwDetectorError("it is not a float ONNX file from `uw-detector export`")
     planes = next(node for node in graph.node if node.op_type == "Conv").input[0]
+    pixels = next(node for node in graph.node if "image" in node.input).output[0]
+    for node in graph.node:
+        if node.op_type == "Shape" and pixels in node.input:  # of the image, which is cut off
+            axes = {attribute.name: attribute.i for attribute in node.attribute}
+            sides = [1, *input_shape, 3][axes.get("start") : axes.get("end")]
+            node.CopyFrom(helper.make_node("Constant", [], node.output, value_ints=sides))
     shapes = {planes: (1, 3, *input_shape)} | dict.fromkeys(maps, (1, None, None, None))
     for name, shape in shapes.items():
         graph.value_info.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))

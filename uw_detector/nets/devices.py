@@ -12,8 +12,8 @@ def torch_device(name: str) -> torch.device:
     if name == AUTO:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     present = ["cpu"]
-    if count := torch.cuda.device_count():
-        present += ["cuda", *(f"cuda:{index}" for index in range(count))]
+    if torch.cuda.is_available():  # the count alone includes cards that the driver cannot start
+        present += ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
     if name not in present:
         raise UwDetectorError(f"PyTorch finds no device {name}: it has {', '.join(present)}")
     return torch.device("cuda:0" if name == "cuda" else name)
