@@ -9,7 +9,14 @@ NAME = "uw_detector"
 MANIFEST = ElementTree.parse("package.xml")
 
 EXTRAS = {
-    "train": ["matplotlib>=3.5", "onnx>=1.16", "safetensors>=0.4", "torch>=2.6"],
+    "train": [
+        "matplotlib>=3.5",
+        "onnx>=1.17",
+        "onnxscript>=0.5",
+        "pillow>=9",
+        "safetensors>=0.4",
+        "torch>=2.8",
+    ],
     "report": ["Jinja2>=3", "matplotlib>=3.5", "shapely>=2"],
     "tracking": ["scipy>=1.8"],
     "openvino": ["openvino>=2024.4"],

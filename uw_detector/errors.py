@@ -7,6 +7,8 @@ EXTRAS = {
     "torch": "train",
     "safetensors": "train",
     "onnx": "train",
+    "onnxscript": "train",
+    "PIL": "train",
     "openvino": "openvino",
     "matplotlib": "report",
     "jinja2": "report",

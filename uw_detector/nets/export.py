@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import io
+import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,37 +16,57 @@ from onnx import numpy_helper
 from uw_detector.backends.onnx_runtime import OnnxBackend
 from uw_detector.errors import UwDetectorError
 from uw_detector.files import replacing
-from uw_detector.model_info import ModelInfo
+from uw_detector.model_info import STRIDES, ModelInfo
 from uw_detector.nets.head import Prediction
 from uw_detector.nets.network import Deployed, Network
 from uw_detector.nets.weights import HALF_PRECISION_FROM
 
-OPSET = 17
-CHECK_SHAPES = ((160, 256), (224, 96))
+# The lowest that the exporter writes. ONNX Runtime 1.17 and Rockchip's toolkit read them.
+OPSET, IR_VERSION = 18, 8
+CHECK_SHAPES = ((160, 256), (224, 32))
 # Relative to the outputs' spread. Half-precision weights alone cost about a tenth of it.
 TOLERANCE = 0.02
 
 
+@contextmanager
+def without_advice() -> Iterator[None]:
+    """The exporter and the quantiser warn every caller of things that do not concern ours."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
 def trace(network: Network, info: ModelInfo) -> onnx.ModelProto:
     """The deployed network in float32, with its metadata."""
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        # The tracing exporter is deprecated, but its successor needs an opset above ours.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
+    rows, columns = (STRIDES[-1] * torch.export.Dim(name) for name in ("rows", "columns"))
+    with without_advice():
+        program = torch.onnx.export(
             Deployed(network, info.head),
-            (torch.zeros(1, 128, 192, 3, dtype=torch.uint8),),
-            buffer,  # type: ignore[arg-type]
-            dynamo=False,
+            (torch.zeros(1, 256, 480, 3, dtype=torch.uint8),),
+            dynamo=True,
             opset_version=OPSET,
             input_names=["image"],
             output_names=list(Prediction._fields),
-            dynamic_axes={
-                "image": {1: "height", 2: "width"},
-                **{name: {2: "anchors"} for name in Prediction._fields},
-            },
+            dynamic_shapes=({1: rows, 2: columns},),
+            verbose=False,
         )
-    model = onnx.load_from_string(buffer.getvalue())
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    graph, model.ir_version = model.graph, IR_VERSION
+    # TensorRT takes uint8 only into a cast, so sizes are read from the cast's result.
+    cast = next(node for node in graph.node if node.op_type == "Cast" and "image" in node.input)
+    for node in graph.node:
+        if node.op_type == "Shape" and "image" in node.input:
+            node.input[0] = cast.output[0]
+    graph.node.insert(0, graph.node.pop(list(graph.node).index(cast)))
+    # The exporter's notes hold stack traces, with the paths of whoever exported the model.
+    del graph.value_info[:]
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]
     onnx.helper.set_model_props(model, info.to_metadata())
     return model
 

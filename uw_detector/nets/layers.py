@@ -36,7 +36,7 @@ def folded(network: ModuleT) -> ModuleT:
 
 def channels_last(network: ModuleT) -> ModuleT:
     """Lays the weights out as both oneDNN and cuDNN run fastest."""
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     return network
 
 

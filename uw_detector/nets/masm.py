@@ -35,4 +35,4 @@ class MASM(Layer):
 
 
 def masm_bottleneck(channels: int) -> nn.Module:
-    return bottleneck(channels).append(MASM(channels))
+    return nn.Sequential(*bottleneck(channels), MASM(channels))

@@ -48,7 +48,7 @@ class Deployed(nn.Module):
 
     def forward(self, image: Tensor) -> Prediction:
         dtype: torch.dtype = next(self.parameters()).dtype
-        prediction: Prediction = self.head(
-            self.neck(self.backbone(image.permute(0, 3, 1, 2).to(dtype)))
-        )
+        # In this order, since TensorRT takes uint8 only straight into a cast.
+        planes = image.to(dtype).permute(0, 3, 1, 2)
+        prediction: Prediction = self.head(self.neck(self.backbone(planes)))
         return prediction

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +17,7 @@ from uw_detector.backends.onnx_runtime import OnnxBackend
 from uw_detector.files import replacing
 from uw_detector.imaging.letterbox import Letterbox
 from uw_detector.model_info import STRIDES, ModelInfo
-from uw_detector.nets.export import trace
+from uw_detector.nets.export import trace, without_advice
 from uw_detector.nets.network import Network
 
 
@@ -51,13 +49,13 @@ def export_int8(
         operators = extras["OpTypesToExcludeOutputQuantization"] = ["Conv"]
         # The mean of each frame's extremes: attention's rare peaks should not coarsen every step.
         extras["CalibMovingAverage"] = True
-    with replacing(path) as scratch, _without_advice():
+    with replacing(path) as scratch, without_advice():
         quantization.quantize_static(
             model,
             scratch,
             _Calibration(frames, input_size),
             op_types_to_quantize=operators,
-            nodes_to_exclude=_kept_in_float(model),
+            nodes_to_exclude=[node.name for node in output_layers(model)],
             per_channel=True,
             # 7-bit weights: without VNNI, x86 sums pairs of products in 16 bits, and saturates.
             reduce_range=True,
@@ -87,7 +85,11 @@ def widen_stem(model: onnx.ModelProto) -> None:
     settings["strides"][1], settings["kernel_shape"][1] = 1, values.shape[3]
     settings["pads"][1], settings["pads"][3] = values.shape[3] - 1, 0
 
-    next(node for node in model.graph.node if "image" in node.input).input[0] = "wide"
+    cast = next(node for node in model.graph.node if "image" in node.input)
+    cast.input[0] = "wide"
+    for node in model.graph.node:
+        if node.op_type == "Shape" and cast.output[0] in node.input:
+            node.input[0] = "image"
     shape = numpy_helper.from_array(np.array([0, 0, -1, stride * channels]), "wide_shape")
     model.graph.initializer.append(shape)
     model.graph.node.insert(0, helper.make_node("Reshape", ["image", shape.name], ["wide"]))
@@ -95,30 +97,21 @@ def widen_stem(model: onnx.ModelProto) -> None:
 
 def _without_input_round_trip(model: onnx.ModelProto) -> onnx.ModelProto:
     """The pixels are uint8 already, so they need not pass through float to be quantised."""
-    nodes = model.graph.node
-    quantise = next(node for node in nodes if node.op_type == "QuantizeLinear")
-    cast = next(node for node in nodes if node.output[0] == quantise.input[0])
-    next(node for node in nodes if quantise.output[0] in node.input).input[0] = cast.input[0]
+    nodes, name = model.graph.node, "wide"
+    path: list[onnx.NodeProto] = []
+    while not path or path[-1].op_type != "DequantizeLinear":
+        path.append(next(node for node in nodes if name in node.input))
+        name = path[-1].output[0]
+    cast, transpose, quantise, dequantise = path
+    transpose.input[0], dequantise.input[0] = cast.input[0], quantise.input[0]
     nodes.remove(quantise)
     nodes.remove(cast)
+    del model.graph.value_info[:]
     return model
 
 
-def _kept_in_float(model: onnx.ModelProto) -> list[str]:
-    """The layers that give the outputs."""
-    reshaped = {node.input[0] for node in model.graph.node if node.op_type == "Reshape"}
-    return [
-        node.name
-        for node in model.graph.node
-        if node.op_type == "Conv" and node.name.startswith("/head/") and node.output[0] in reshaped
-    ]
-
-
-@contextmanager
-def _without_advice() -> Iterator[None]:
-    """The quantiser asks every caller to fold the graph first, which `trace` has done."""
-    logging.disable(logging.WARNING)
-    try:
-        yield
-    finally:
-        logging.disable(logging.NOTSET)
+def output_layers(model: onnx.ModelProto) -> list[onnx.NodeProto]:
+    """The convolutions that give each level's logits, and then its distances."""
+    maker = {name: node for node in model.graph.node for name in node.output}
+    levels = [maker[name] for output in model.graph.output for name in maker[output.name].input]
+    return [maker[reshape.input[0]] for reshape in levels]
