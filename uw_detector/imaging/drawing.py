@@ -39,7 +39,7 @@ def draw(
 
     `labels` replace the captions, which are class and score; `colour` replaces the classes' own.
     """
-    canvas = image.copy()
+    canvas: Image = image.copy()
     zoom = max(1.0, max(image.shape[:2]) / 960)
     font_scale, pen = 0.42 * zoom, round(zoom)
     for row in reversed(range(len(detections))):  # the best ends up on top

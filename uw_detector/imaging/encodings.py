@@ -136,7 +136,8 @@ def padded_rows(buffer: Array, count: int, length: int, step: int) -> Array:
     needed = step * (count - 1) + length
     if len(buffer) < needed:
         raise UwDetectorError(f"the image holds {len(buffer)} bytes, but its size needs {needed}")
-    return np.ndarray((count, length), np.uint8, buffer, strides=(step, 1))
+    rows: Array = np.ndarray((count, length), np.uint8, buffer, strides=(step, 1))
+    return rows
 
 
 def _check_even(encoding: str, *sides: int) -> None:

@@ -18,7 +18,7 @@ VOTE_SHARE, MIN_VOTER = 0.5, 0.05
 def best_classes(scores: Array, thresholds: Floats) -> tuple[Integers, Integers]:
     """The anchors (columns) whose best class (row) reaches its threshold, and that class."""
     best = scores.max(axis=0)
-    anchors = np.flatnonzero(best >= thresholds.min())
+    anchors = np.flatnonzero(best >= np.min(thresholds))
     class_ids = scores[:, anchors].argmax(axis=0)
     passed = np.flatnonzero(best[anchors] >= thresholds[class_ids])
     ranked = passed[np.argsort(-best[anchors[passed]], kind="stable")[:MAX_CANDIDATES]]

@@ -123,7 +123,7 @@ class Seabed:
 
     def _cover(self, view: Viewpoint) -> None:
         descents = self._border @ view.down
-        if len(descents) < 3 or descents.max() < HORIZON:
+        if len(descents) < 3 or np.max(descents) < HORIZON:
             return
         points = view.to_world(self._border * view.height / np.maximum(descents, HORIZON)[:, None])
         reach = min(self._mounting.max_distance, view.height / math.tan(math.asin(MIN_GRAZING)))
