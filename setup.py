@@ -52,9 +52,9 @@ setup(
         "opencv-python-headless>=4.5",
         # The commands that read bags and data sets, and score them.
         "lz4>=3",
-        "mcap>=1.1",
+        "mcap>=1.7",
         "PyYAML>=5.4",
-        "rosbags>=0.10.11",
+        "rosbags>=0.10.11,<0.12",  # cut ROS 1 bags are read with parts of it that are not public
         "tqdm>=4.57",
         "zstandard>=0.19",
     ],
@@ -65,7 +65,7 @@ setup(
     },
     entry_points={
         "console_scripts": [
-            "detector_node = uw_detector.ros.main:main",
+            "detector_node = uw_detector.ros.node.main:main",
             "uw-detector = uw_detector.cli:main",
         ]
     },

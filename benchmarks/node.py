@@ -29,9 +29,9 @@ from std_msgs.msg import Header
 
 from uw_detector import options
 from uw_detector.imaging.files import read_image
-from uw_detector.ros.diagnostics import ERROR
 from uw_detector.ros.images import image_message, jpeg_message
-from uw_detector.ros.transport import PROFILE_VARIABLES
+from uw_detector.ros.node.diagnostics import ERROR
+from uw_detector.ros.transport import USERS_VARIABLES
 
 BARE = (sys.executable, str(Path(__file__).with_name("node_bare.py")))
 NAMESPACES = (f"/bench_{os.getpid()}_{index}" for index in count())
@@ -175,7 +175,7 @@ def overload(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> N
 
 def stream(namespace: str, frame: Any, reliable: bool, profile: bool) -> None:
     """A 30 Hz camera, in a process of its own."""
-    for name in () if profile else PROFILE_VARIABLES:
+    for name in () if profile else USERS_VARIABLES:
         os.environ.pop(name, None)
     probe, message, frames = Probe(), image_message(frame, Header()), 150
     publisher = probe.node.create_publisher(

@@ -13,7 +13,8 @@ from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
-from uw_detector import Detector, memory
+from uw_detector import Detector
+from uw_detector.support import memory
 
 
 def main() -> None:

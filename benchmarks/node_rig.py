@@ -19,8 +19,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from uw_detector.memory import FRAME, reuse_freed_blocks
-from uw_detector.ros.transport import stay_on_this_host
+from uw_detector.ros.transport import large_frame_profile, private_environment
+from uw_detector.support.memory import FRAME, reuse_freed_blocks
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("UW_DETECTOR_DATA", REPOSITORY.parent / "shared" / "data"))
@@ -28,7 +28,9 @@ NODE = (sys.executable, "-m", "uw_detector.ros")
 
 
 def isolate() -> None:
-    stay_on_this_host()
+    private = private_environment()
+    os.environ.clear()
+    os.environ.update(private | large_frame_profile(private))
     os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)
 
 

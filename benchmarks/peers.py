@@ -20,8 +20,8 @@ from typing import Any
 import numpy as np
 from peer_worker import OFFLINE
 
-from uw_detector.catalog import shipped_models
-from uw_detector.tables import Table
+from uw_detector.model.catalog import shipped_models
+from uw_detector.reporting.tables import Table
 
 DATA = Path(os.environ.get("UW_DETECTOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
 WORKER = str(Path(__file__).with_name("peer_worker.py"))

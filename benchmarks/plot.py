@@ -16,8 +16,8 @@ import matplotlib
 from matplotlib.figure import Figure
 from scores import evaluate
 
-from uw_detector.catalog import SHIPPED_FOLDER
-from uw_detector.evaluation.page import COLOURS
+from uw_detector.model.catalog import SHIPPED_FOLDER
+from uw_detector.reporting.page import COLOURS
 
 PLOT = Path(__file__).parents[1] / "docs" / "accuracy_latency.svg"
 OURS, PEER, GREY = *COLOURS[:2], "#566372"

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from uw_detector import Detector, catalog, options
+from uw_detector import Detector, options
 from uw_detector.backends.cores import default_threads
 from uw_detector.backends.onnx_runtime import OnnxBackend
 from uw_detector.backends.rockchip import RknnBackend
@@ -20,6 +20,7 @@ from uw_detector.cli.export import calibration_frames
 from uw_detector.evaluation.footage import Footage
 from uw_detector.evaluation.runs import run_offline
 from uw_detector.evaluation.summary import comparison_table
+from uw_detector.model import catalog
 
 
 class Simulated(RknnBackend):

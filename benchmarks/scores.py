@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from uw_detector import cli
-from uw_detector.catalog import SHIPPED_FOLDER, shipped_models
+from uw_detector.model.catalog import SHIPPED_FOLDER, shipped_models
 
 SETS = {
     "urpc/test": ("urpc", "--split", "test"),

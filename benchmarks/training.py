@@ -9,9 +9,10 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from uw_detector import memory, options
+from uw_detector import options
+from uw_detector.backends.devices import torch_device
 from uw_detector.nets.architectures import build_network
-from uw_detector.nets.devices import torch_device
+from uw_detector.support import memory
 from uw_detector.training.batches import Batches
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.learner import Learner, mixed_precision

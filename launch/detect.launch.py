@@ -15,20 +15,18 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from uw_detector.ros.node.settings import DECLARATIONS, Settings
+
 PRESETS = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("config/*.yaml"))}
 RESTART_DELAY = 1.0
 
 # The node holds the defaults, and checks the values. One that is left empty here is not passed on,
 # so that it cannot override params_file. None reads the value as YAML.
 PARAMETERS = {
-    "model": (str, "A shipped model's name, or the path of a model file."),
-    "backend": (str, "The runtime, such as onnx or torch."),
-    "device": (str, "The device, such as cpu or cuda."),
-    "input_size": (None, "The long side of the network's input, in pixels."),
-    "score_threshold": (None, "The lowest score reported."),
-    "tracking": (None, "Give each animal an id that lasts from frame to frame."),
-    "position": (str, "The source of positions in metres: none, depth or range."),
-    "camera_tilt": (None, "Degrees below the horizon, for position:=range."),
+    **{
+        name: (str if isinstance(getattr(Settings, name), str) else None, declared.description)
+        for name, declared in DECLARATIONS.items()
+    },
     "use_sim_time": (bool, "Take the time from /clock."),
 }
 # The other arguments, with their defaults.

@@ -1,5 +1,6 @@
 """Plays a bag's images to the detector with `ros2 bag play`, and scores a labelled bag."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -23,7 +24,7 @@ from uw_detector.errors import UwDetectorError
 from uw_detector.options import SCORING_THRESHOLD
 from uw_detector.recordings.bag_frames import BagRecording
 from uw_detector.recordings.ground_truth import INFO_TOPIC
-from uw_detector.ros.transport import use_large_frame_profile
+from uw_detector.ros.transport import large_frame_profile
 
 # Apart from the vehicle's own topics, so that no recorded frame passes for a live one.
 NAMESPACE = "/replay"
@@ -45,7 +46,6 @@ def replay(context):
     given = context.launch_configurations
     recording = BagRecording(Path(given["bag"]).expanduser(), given["topic"])
     bag, topic = str(recording.bag.path), recording.topic.name
-    use_large_frame_profile()  # the player needs it too, and inherits it
 
     # Any other argument, such as model, reaches detect.launch.py as it is.
     arguments = {"namespace": NAMESPACE, "image_topic": PLAYED_IMAGES}
@@ -54,7 +54,7 @@ def replay(context):
     source = PythonLaunchDescriptionSource(str(Path(__file__).with_name("detect.launch.py")))
     detector = IncludeLaunchDescription(source, launch_arguments=arguments.items())
 
-    listen = [sys.executable, "-m", "uw_detector.ros.replay_score"]
+    listen = [sys.executable, "-m", "uw_detector.ros.replay.bag_listener"]
     scorer = ExecuteProcess(
         cmd=[*listen, bag, topic, PLAYED_IMAGES, PLAYED_INFO], name="score", output="screen"
     )
@@ -67,6 +67,7 @@ def replay(context):
             *("--read-ahead-queue-size", "60"),  # the default holds 6 GB of raw 1080p
             *("--wait-for-all-acked", "2000", "--disable-keyboard-controls"),
         ],
+        additional_env=large_frame_profile(os.environ),
         name="play",
         output="screen",
     )

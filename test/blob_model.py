@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper, parser
 
-from uw_detector.model_info import ModelInfo
+from uw_detector.model.info import ModelInfo
 
 CLASS_NAMES = ("holothurian", "echinus", "scallop", "starfish")
 COLOURS = ((255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from uw_detector.arrays import Array
 from uw_detector.detections import Detections
+from uw_detector.support.arrays import Array
 
 
 def box_gaps(first: Detections, second: Detections, confident: float) -> Array:

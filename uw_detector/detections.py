@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uw_detector.arrays import Array, Floats, Integers
+from uw_detector.support.arrays import Array, Floats, Integers
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -22,13 +22,15 @@ class Detections:
         self, boxes: ArrayLike = (), scores: ArrayLike = (), class_ids: ArrayLike = ()
     ) -> None:
         columns: dict[str, Array] = {
-            "boxes": np.array(boxes, np.float32).reshape(-1, 4),
-            "scores": np.array(scores, np.float32).reshape(-1),
-            "class_ids": np.array(class_ids, np.int64).reshape(-1),
+            "boxes": np.array(boxes, np.float32, ndmin=2),
+            "scores": np.array(scores, np.float32, ndmin=1),
+            "class_ids": np.array(class_ids, np.int64, ndmin=1),
         }
-        lengths = {name: len(column) for name, column in columns.items()}
-        if len(set(lengths.values())) != 1:
-            raise ValueError(f"columns differ in length: {lengths}")
+        if not columns["boxes"].size:
+            columns["boxes"] = np.empty((0, 4), np.float32)
+        shapes, count = [column.shape for column in columns.values()], len(columns["scores"])
+        if shapes != [(count, 4), (count,), (count,)]:
+            raise ValueError(f"boxes, scores and class_ids must be N x 4, N and N, not {shapes}")
         for name, column in columns.items():
             column.flags.writeable = False
             object.__setattr__(self, name, column)
@@ -50,12 +52,12 @@ def box_areas(boxes: Array) -> Array:
     return np.asarray(sides[:, 0] * sides[:, 1])
 
 
-def overlaps(boxes: Array, labels: Detections) -> Array:
-    """IoU, boxes x labels. With a crowd, it is the share of the box that lies inside."""
-    a, b = boxes.astype(np.float64).T[:, :, None], labels.boxes.astype(np.float64).T
+def overlaps(boxes: Array, others: Array, crowds: Array | bool = False) -> Array:
+    """IoU, boxes x others. With one of the `crowds`, it is the share of the box inside it."""
+    a, b = boxes.astype(np.float64).T[:, :, None], others.astype(np.float64).T
     width = np.minimum(a[2], b[2]) - np.maximum(a[0], b[0])
     height = np.minimum(a[3], b[3]) - np.maximum(a[1], b[1])
     shared = np.maximum(width, 0) * np.maximum(height, 0)
     own = box_areas(boxes)[:, None]
-    union = np.where(labels.scores > 0, own + box_areas(labels.boxes) - shared, own)
+    union = np.where(crowds, own, own + box_areas(others) - shared)
     return np.asarray(shared / np.maximum(union, 1e-12))

@@ -15,15 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from uw_detector import options
-from uw_detector.arrays import Image
 from uw_detector.backends import Backend
 from uw_detector.backends.choice import open_backend
-from uw_detector.catalog import find_model
 from uw_detector.class_names import class_index
 from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError, explain_missing_module, first_line
 from uw_detector.imaging.letterbox import Letterbox
-from uw_detector.layouts import layout_of
+from uw_detector.model.catalog import find_model
+from uw_detector.model.codec import codec_of
+from uw_detector.support.arrays import Image
 
 FRAME_SHAPES_KEPT = 8
 
@@ -101,11 +101,11 @@ class Detector:
             start = perf_counter()
             letterbox = self._letterbox_for(bgr.shape[:2])
             canvas = letterbox.fit(bgr)
-            tensor = self._layout.encode(canvas)
+            tensor = self._codec.encode(canvas)
             encoded = perf_counter()
             outputs = self.backend(tensor)
             inferred = perf_counter()
-            found = self._layout.decode(outputs, canvas.shape[:2], self._thresholds)
+            found = self._codec.decode(outputs, canvas.shape[:2], self._thresholds)
         boxes = letterbox.to_frame(found.boxes)
         visible = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
         found = found.with_boxes(boxes)[visible & self._reported[found.class_ids]]
@@ -121,8 +121,8 @@ class Detector:
     def _attach(self, backend: Backend, model: str) -> None:
         self.model = model
         self.backend = backend
-        self._layout = layout_of(backend.signature)
-        self.class_names = self._layout.class_names
+        self._codec = codec_of(backend.signature)
+        self.class_names = self._codec.class_names
         self._lock = threading.Lock()
 
     def _tune(
@@ -132,11 +132,11 @@ class Detector:
         class_thresholds: Mapping[str, float] | None = None,
         classes: Iterable[str] = (),
     ) -> None:
-        layout, names = self._layout, self.class_names
+        codec, names = self._codec, self.class_names
         check_input_size(input_size)
-        self.input_size = max(layout.fixed_shape) if layout.fixed_shape else int(input_size)
+        self.input_size = max(codec.fixed_shape) if codec.fixed_shape else int(input_size)
         self.score_threshold = _checked_threshold(
-            layout.score_threshold if score_threshold is None else score_threshold
+            codec.score_threshold if score_threshold is None else score_threshold
         )
         self._thresholds = np.full(len(names), self.score_threshold, np.float32)
         for name, threshold in (class_thresholds or {}).items():
@@ -150,9 +150,9 @@ class Detector:
             partial(
                 Letterbox,
                 input_size=self.input_size,
-                stride=layout.stride,
-                fixed_shape=layout.fixed_shape,
-                centred=layout.centred,
+                stride=codec.stride,
+                fixed_shape=codec.fixed_shape,
+                centred=codec.centred,
             )
         )
 

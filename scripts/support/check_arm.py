@@ -15,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from box_gaps import box_gaps
 
-from uw_detector import Detections, UwDetectorError, catalog
+from uw_detector import Detections, UwDetectorError
 from uw_detector.datasets import load_dataset
+from uw_detector.model import catalog
 
 HERE = Path(__file__).resolve().parent
 DATA = Path(os.environ.get("UW_DETECTOR_DATA", HERE.parents[2] / "shared" / "data"))
@@ -80,6 +81,8 @@ def detect(
     print(f"\n{processor or 'This machine'}: ", end="", flush=True)
     environment = {
         "ORT_DISABLE_TELEMETRY": "1",
+        # Like with like: OpenVINO would use bfloat16 here, which no emulated processor has.
+        "ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI",
         "PATH": os.environ["PATH"],
         "PYTHONPATH": os.pathsep.join(map(str, path)),
     }

@@ -6,7 +6,7 @@ import pytest
 
 from uw_detector import Detector
 from uw_detector.backends import cache
-from uw_detector.catalog import SHIPPED_FOLDER
+from uw_detector.model.catalog import SHIPPED_FOLDER
 
 FRAME = np.random.default_rng(0).integers(0, 256, (36, 64, 3), np.uint8)
 

@@ -1,9 +1,12 @@
+import shutil
+import subprocess
 import sys
 
 import pytest
 
 from uw_detector import Detector, UwDetectorError
 from uw_detector.backends import choice
+from uw_detector.model.catalog import SHIPPED_FOLDER
 
 
 @pytest.fixture
@@ -46,6 +49,34 @@ def test_swift_takes_onnx_runtime_in_int8_unless_told(install, machine, choices,
     assert expected in str(Detector("swift", device="cpu", input_size=64, **choices))
 
 
+@pytest.mark.parametrize(
+    ("file", "name", "expected"),
+    [
+        ("swift.int8.onnx", "mine.onnx", "onnx (cpu, int8)"),
+        ("bse.int8.onnx", "swift.int8.onnx", "openvino (cpu, int8)"),
+        ("swift.onnx", "swift.int8.onnx", "openvino (cpu, fp32)"),
+    ],
+)
+def test_a_file_is_what_its_metadata_says_whatever_its_name(
+    install, tmp_path, file, name, expected
+):
+    install("x86_64", "onnxruntime", "openvino")
+    renamed = shutil.copy(SHIPPED_FOLDER / file, tmp_path / name)
+    assert expected in str(Detector(renamed, input_size=64))
+
+
+def test_importing_changes_nothing_for_the_program_and_loads_no_telemetry():
+    code = """
+import sys, cv2
+level = getattr(cv2.utils, "logging", cv2).getLogLevel
+before = level()
+import uw_detector.backends.open_vino, uw_detector.recordings
+assert level() == before
+assert not [name for name in sys.modules if "ovc" in name or "openvino_telemetry" in name]
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
 @pytest.mark.parametrize("backend", ["auto", "onnx", "torch"])
 def test_a_named_device_that_is_missing_is_an_error(backend):
     with pytest.raises(UwDetectorError, match="device cuda:99"):
@@ -77,7 +108,7 @@ def test_a_gpu_that_torch_cannot_use_is_passed_over(install, monkeypatch, caplog
     monkeypatch.setattr(choice, "_has_cuda_device", lambda: True)
     monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CPUExecutionProvider"])
     if fault == "no safetensors":
-        for module in ("backends.pytorch", "nets.weights"):
+        for module in ("backends.pytorch", "backends.weights"):
             monkeypatch.delitem(sys.modules, f"uw_detector.{module}")
         monkeypatch.setitem(sys.modules, "safetensors", None)
     elif fault == "old driver":

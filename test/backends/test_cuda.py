@@ -5,7 +5,7 @@ import torch
 from agreement import assert_same_boxes, val_frames
 
 from uw_detector import Detector, UwDetectorError
-from uw_detector.catalog import shipped_models
+from uw_detector.model.catalog import shipped_models
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 

@@ -19,14 +19,13 @@ import pytest
 from labelled_sets import write_duo
 
 from uw_detector import Detector, UwDetectorError
-from uw_detector.backends import Signature
 from uw_detector.backends.onnx_runtime import OnnxBackend
 from uw_detector.backends.rockchip import signature_text
 from uw_detector.backends.rockchip_export import export_rknn, wide_shape
 from uw_detector.cli import main
-from uw_detector.model_info import ModelInfo
+from uw_detector.export.onnx_file import store_in_half_precision, trace
+from uw_detector.model.info import ModelInfo, Signature
 from uw_detector.nets.architectures import build_network
-from uw_detector.nets.export import store_in_half_precision, trace
 
 NAMES = ('sea "star"', "海胆", "scallop")
 SHAPE = (64, 96)

@@ -18,7 +18,7 @@ from labelled_sets import (
 )
 
 from uw_detector import UwDetectorError
-from uw_detector.datasets import choose_split, dataset_splits, load_dataset
+from uw_detector.datasets import DatasetFiles, load_dataset
 
 TRAINING = {"1": [("scallop", 96, 0)]}  # DUO, too, reuses its file names in each split
 NAMES = f"names: {list(CLASS_NAMES)}\n"
@@ -74,7 +74,7 @@ def test_layouts_with_splits(tmp_path, monkeypatch, writer, labels, images, conf
         write(tmp_path / "data.yaml", config + NAMES)
     monkeypatch.chdir(tmp_path)
     for root in (tmp_path, Path()):
-        assert dataset_splits(root) == ["train", "val"]
+        assert DatasetFiles(root).splits == ["train", "val"]
         assert scenes_of(load_dataset(root, "train")) == TRAINING
         dataset = load_dataset(root, "Validation")
         assert list(scenes_of(dataset).items()) == list(SCENES.items())
@@ -119,8 +119,8 @@ def test_data_without_splits_serves_any_split(tmp_path, writer, labels, images, 
     if "train: ." not in extra.get("data.yaml", ""):  # which takes in every folder
         write_image(tmp_path / "previews/sheet.png")
     path = tmp_path / opened
-    assert dataset_splits(path) == []
-    for split in ("train", choose_split(path, None)):
+    assert DatasetFiles(path).splits == []
+    for split in ("train", DatasetFiles(path).choose_split(None)):
         dataset = load_dataset(path, split)
         assert scenes_of(dataset) == SCENES
         assert not dataset.lost_images
@@ -170,7 +170,7 @@ def test_training_images_named_as_val_are_not_held_out(tmp_path):
         tmp_path / "data.yaml",
         "val: images/train\ntrain: images/train\ntest: images/test\n" + NAMES,
     )
-    assert dataset_splits(tmp_path) == ["test", "train"]
+    assert DatasetFiles(tmp_path).splits == ["test", "train"]
 
 
 def test_a_missing_image_is_not_taken_from_another_split(tmp_path):
@@ -189,7 +189,7 @@ def test_a_yaml_without_yolo_labels_does_not_hide_the_others(tmp_path):
 def test_images_outside_every_split_form_their_own(tmp_path):
     for folder in ("train", "dive"):
         write_voc(tmp_path / folder, tmp_path / folder)
-    assert dataset_splits(tmp_path) == ["other", "train"]
+    assert DatasetFiles(tmp_path).splits == ["other", "train"]
 
 
 @pytest.mark.parametrize("rival", ["labels/1.xml", "JPEGImages/1.jpg"])
@@ -211,10 +211,10 @@ def test_the_default_split_is_held_out_and_said_aloud(tmp_path, caplog):
     caplog.set_level("INFO")
     write_duo(tmp_path, "train")
     with pytest.raises(UwDetectorError, match="--split train"):
-        choose_split(tmp_path, None)
-    assert choose_split(tmp_path, "train") == "train"
-    assert choose_split(write_duo(tmp_path, "val"), None) == "val"
-    assert choose_split(write_duo(tmp_path, "test"), None) == "test"
+        DatasetFiles(tmp_path).choose_split(None)
+    assert DatasetFiles(tmp_path).choose_split("train") == "train"
+    assert DatasetFiles(write_duo(tmp_path, "val")).choose_split(None) == "val"
+    assert DatasetFiles(write_duo(tmp_path, "test")).choose_split(None) == "test"
     assert "Using the test split" in caplog.text
 
 

@@ -38,7 +38,9 @@ def test_builds_and_installs_all_that_launch_needs(workspace, run, options):
         copy = prefix / "share" / "uw_detector" / path.relative_to(source)
         assert copy.read_bytes() == path.read_bytes()
 
-    program = "from uw_detector.catalog import find_model; print(*find_model('blobs').values())"
+    program = (
+        "from uw_detector.model.catalog import find_model; print(*find_model('blobs').values())"
+    )
     script = f'source install/local_setup.bash; type -p uw-detector; {sys.executable} -c "$0"'
     command, model = map(Path, run("bash", "-c", script, program, cwd=workspace).splitlines())
     assert command.is_relative_to(prefix)

@@ -27,7 +27,8 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from uw_detector.ros.images import image_message
-from uw_detector.ros.transport import stay_on_this_host
+from uw_detector.ros.node.settings import DECLARATIONS
+from uw_detector.ros.transport import private_environment
 
 SEABED = Path(__file__).resolve().parents[2] / "scripts" / "support" / "seabed.py"
 PATIENCE = 120
@@ -92,10 +93,9 @@ class Vehicle:
 @pytest.fixture
 def vehicle(tmp_path):
     # On loopback and in a domain of its own, so that no real camera or vehicle takes part.
-    with patch.dict(os.environ, ROS_DOMAIN_ID="97", ROS_LOG_DIR=str(tmp_path)):
-        stay_on_this_host()
-        with closing(Vehicle(tmp_path)) as vehicle:
-            yield vehicle
+    private = private_environment() | {"ROS_DOMAIN_ID": "97", "ROS_LOG_DIR": str(tmp_path)}
+    with patch.dict(os.environ, private, clear=True), closing(Vehicle(tmp_path)) as vehicle:
+        yield vehicle
 
 
 def test_finds_urchins_restarts_after_a_crash_and_stops_cleanly(vehicle):
@@ -120,6 +120,16 @@ def test_an_argument_beats_the_params_file_only_when_it_is_given(vehicle, tmp_pa
     assert vehicle.detect("down/image")
     size, device, threshold = vehicle.parameters("input_size", "device", "score_threshold")
     assert (size.integer_value, device.string_value, threshold.double_value) == (320, "cpu", 0.125)
+
+
+@pytest.mark.parametrize("classes", ["urchin", "[urchin, sea star]"])
+def test_every_parameter_is_an_argument(vehicle, classes):
+    shown = subprocess.check_output(["ros2", "launch", "uw_detector", "detect.launch.py", "-s"])
+    assert [name for name in DECLARATIONS if f"'{name}'".encode() not in shown] == []
+    vehicle.launch(f"classes:={classes}", "max_rate:=2", "reduce_jpeg:=false")
+    assert vehicle.detect("/camera/image_raw") <= {"echinus", "starfish"}
+    chosen, rate, reduced = vehicle.parameters("classes", "max_rate", "reduce_jpeg")
+    assert (chosen.string_value, rate.double_value, reduced.bool_value) == (classes, 2, False)
 
 
 def test_a_preset_is_found_by_name(vehicle):

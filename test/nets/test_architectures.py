@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from uw_detector import UwDetectorError
-from uw_detector.architecture_names import ARCHITECTURES
 from uw_detector.backends.onnx_runtime import OnnxBackend
-from uw_detector.model_info import ModelInfo
+from uw_detector.export.onnx_file import trace
+from uw_detector.model.architecture_names import ARCHITECTURES
+from uw_detector.model.info import ModelInfo
 from uw_detector.nets.architectures import build_network
-from uw_detector.nets.export import trace
 from uw_detector.nets.layers import folded
 
 # Folded, with both heads and 4 classes: the convention that gives the papers' baselines.

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from uw_detector.ros.transport import stay_on_this_host
+from uw_detector.ros.transport import large_frame_profile, private_environment
 
 # Humble always checks the types of a message's fields. Later releases must be asked to.
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
@@ -16,7 +16,9 @@ def ros():
     """Sets the environment up for DDS. Skips where ROS 2 is missing."""
     if not (find_spec("rclpy") and find_spec("vision_msgs")):
         pytest.skip("needs rclpy and vision_msgs: run scripts/setup and `source scripts/env`")
-    stay_on_this_host()
+    private = private_environment()
+    os.environ.clear()
+    os.environ.update(private | large_frame_profile(private))
     # Away from the default domain, where a vehicle may be, and from other runs of this suite.
     os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)
 

@@ -24,7 +24,7 @@ from vision_msgs.msg import Detection2DArray
 
 from uw_detector.messages import read_stamp, write_stamp
 from uw_detector.ros.images import image_message
-from uw_detector.ros.node import DetectorNode
+from uw_detector.ros.node.lifecycle import DetectorNode
 
 DEADLINE = 40  # seconds; only a failing test waits this long
 SQUARES = [(1, 64, 96), (2, 320, 192)]
@@ -59,6 +59,15 @@ def boxes(message):
         corners = centre.x - x, centre.y - y, centre.x + x, centre.y + y
         rows.add((detection.results[0].hypothesis.class_id, *map(round, corners)))
     return rows
+
+
+def settle(*cameras):
+    """Waits until every frame that was sent has had its turn."""
+    for camera in cameras:
+        camera.detect()
+        stamp = camera.send(frame([], height=32, width=32))
+        wait_for(lambda camera=camera, stamp=stamp: stamp in camera.answered())
+        camera.results.clear()
 
 
 class Camera:

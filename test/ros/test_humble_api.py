@@ -19,6 +19,6 @@ LATER_THAN_HUMBLE = [
 
 @pytest.mark.parametrize("name", LATER_THAN_HUMBLE)
 def test_nothing_newer_is_used(name):
-    sources = list(Path(uw_detector.ros.__file__).parent.glob("*.py"))
+    sources = list(Path(uw_detector.ros.__file__).parent.rglob("*.py"))
     assert sources
     assert [path.name for path in sources if name in path.read_text()] == []

@@ -2,12 +2,13 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 
 from uw_detector.ros import transport
-from uw_detector.ros.transport import LOCALHOST_PROFILE, PROFILE, use_large_frame_profile
+from uw_detector.ros.transport import LOCALHOST_PROFILE, PROFILE, large_frame_profile
 
 
 @pytest.fixture
@@ -16,10 +17,6 @@ def environment(monkeypatch, tmp_path):
     monkeypatch.setattr(transport, "SHARED_MEMORY", tmp_path)
     monkeypatch.setattr(os, "environ", {})
     return os.environ
-
-
-def chosen(environment):
-    return {name: value for name, value in environment.items() if name.startswith("FAST")}
 
 
 def values(profile, tag):
@@ -48,24 +45,31 @@ def test_the_profile_holds_a_4k_frame_and_keeps_udp():
 )
 def test_a_node_kept_to_its_host_gets_no_open_transport(environment, variables, profile):
     environment.update(variables)
-    use_large_frame_profile()
-    assert environment["FASTRTPS_DEFAULT_PROFILES_FILE"] == str(profile)
+    assert large_frame_profile(environment)["FASTRTPS_DEFAULT_PROFILES_FILE"] == str(profile)
 
 
 @pytest.mark.parametrize("variable", transport.USERS_VARIABLES)
 def test_the_users_own_setting_is_never_overridden(environment, variable):
     environment[variable] = "mine"
-    use_large_frame_profile()
-    assert chosen(environment) == {variable: "mine"}
+    assert not large_frame_profile(environment)
 
 
 def test_nor_is_a_profile_in_the_working_folder(environment):
     Path("DEFAULT_FASTRTPS_PROFILES.xml").touch()
-    use_large_frame_profile()
-    assert not chosen(environment)
+    assert not large_frame_profile(environment)
 
 
-def test_a_small_dev_shm_is_not_filled(environment, monkeypatch):
-    monkeypatch.setattr(transport, "ROOM_NEEDED", 2**62)
-    use_large_frame_profile()
-    assert not chosen(environment)
+def test_dockers_dev_shm_has_room_for_a_camera_but_not_for_a_node_and_its_lifeline(
+    environment, monkeypatch
+):
+    monkeypatch.setattr(transport.shutil, "disk_usage", lambda _: SimpleNamespace(free=64 * 2**20))
+    assert large_frame_profile(environment)
+    assert not large_frame_profile(environment, participants=2)
+
+
+@pytest.mark.parametrize(
+    ("distro", "prefix"),
+    [("humble", "FASTRTPS"), ("jazzy", "FASTRTPS"), ("kilted", "FASTDDS"), ("lyrical", "FASTDDS")],
+)
+def test_each_release_gets_only_the_variable_that_it_knows(environment, distro, prefix):
+    assert list(large_frame_profile({"ROS_DISTRO": distro})) == [f"{prefix}_DEFAULT_PROFILES_FILE"]

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from uw_detector.layouts.native import anchor_points
+from uw_detector.model.native import anchor_points
 from uw_detector.nets.head import Prediction
 from uw_detector.training.batches import Targets
 from uw_detector.training.boxes import complete_iou, decode_boxes

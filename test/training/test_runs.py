@@ -12,13 +12,13 @@ import pytest
 import torch
 
 from uw_detector import Detector
+from uw_detector.backends.weights import load_weights, read_tensors, write_tensors
 from uw_detector.cli import main
 from uw_detector.datasets import load_dataset
 from uw_detector.datasets.held_out import training_splits
 from uw_detector.evaluation.metrics import score
 from uw_detector.imaging.files import read_image
 from uw_detector.nets.architectures import build_network
-from uw_detector.nets.weights import load_weights, read_tensors, write_tensors
 from uw_detector.training import learner
 from uw_detector.training.recipes import RECIPES, Augmentation, Recipe
 from uw_detector.training.transfer import copy_layers

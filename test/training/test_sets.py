@@ -8,7 +8,7 @@ import torch
 
 from uw_detector import Detections, UwDetectorError
 from uw_detector.evaluation.metrics import score
-from uw_detector.layouts.native import anchor_points
+from uw_detector.model.native import anchor_points
 from uw_detector.training.batches import Batches
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.recipes import Augmentation
@@ -46,10 +46,10 @@ def test_sets_with_no_object_between_them_are_refused(shape_set):
 
 @pytest.mark.parametrize("object_centred", [0, 1])
 @pytest.mark.parametrize("lefts", [(0,), ()], ids=["with objects", "empty"])
-def test_a_small_set_counts_by_the_root_of_its_size(
+def test_a_small_set_counts_for_more_than_its_size(
     shapes, shape_set, batches_of, object_centred, lefts
 ):
-    frames, _ = pick(batches_of(shapes, shape_set("small", 2, lefts=lefts)), object_centred)
+    frames, _ = pick(batches_of(shapes, shape_set("small", 4, lefts=lefts)), object_centred)
     assert np.mean(frames >= 32) == pytest.approx(1 / 5, abs=0.01)
 
 
@@ -77,15 +77,15 @@ def test_a_crowd_is_neither_target_nor_background(shapes, shape_set, batches_of)
 
 
 def test_a_false_alarm_comes_up_again_until_it_is_cured(shapes, shape_set, batches_of):
-    batches = batches_of(shapes, shape_set("pool", 8, lefts=()))
+    batches = batches_of(shapes, shape_set("pool", 4, lefts=()))
     batches.picker.remember(np.array([[35, 0.9, 100, 20], [3, 0.9, 100, 20]]))
     frames, focus = pick(batches)
-    assert np.mean(frames >= 32) == pytest.approx(1 / 3, abs=0.01)
-    assert np.mean(frames[frames >= 32] == 35) == pytest.approx(0.95 / (0.95 + 7 * 0.05), abs=0.02)
+    assert np.mean(frames >= 32) == pytest.approx(1 / 5, abs=0.01)
+    assert np.mean(frames[frames >= 32] == 35) == pytest.approx(0.95 / (0.95 + 3 * 0.05), abs=0.02)
     assert np.median(focus[frames == 35], axis=0).tolist() == [100, 20]
-    assert np.mean(frames == 3) == pytest.approx(2 / 3 / 32, abs=0.005)
+    assert np.mean(frames == 3) == pytest.approx(4 / 5 / 32, abs=0.005)
     batches.picker.remember(np.array([[35, 0, 0, 0]] * 30))
-    assert np.mean(pick(batches)[0] == 35) == pytest.approx(1 / 3 / 8, abs=0.005)
+    assert np.mean(pick(batches)[0] == 35) == pytest.approx(1 / 5 / 4, abs=0.005)
 
 
 def test_a_score_is_traced_back_to_its_place_in_the_frame(shapes, batches_of):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from uw_detector.files import replacing
+from uw_detector.support.files import replacing
 
 FILES_KEPT = 16
 DIGEST_SIZE = sha256().digest_size

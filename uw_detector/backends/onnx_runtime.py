@@ -9,10 +9,11 @@ from typing import Any
 
 import onnxruntime
 
-from uw_detector.arrays import Array
-from uw_detector.backends import Signature, cache
+from uw_detector.backends import cache
 from uw_detector.backends.cores import confined_to, cpus_for
 from uw_detector.errors import UwDetectorError
+from uw_detector.model.info import Signature
+from uw_detector.support.arrays import Array
 
 PROVIDERS = {
     "cpu": "CPUExecutionProvider",

@@ -11,12 +11,18 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from uw_detector.arrays import Array
-from uw_detector.backends import Signature, cache
+from uw_detector.backends import cache
+from uw_detector.model.info import Signature
+from uw_detector.support.arrays import Array
 
 # Importing OpenVINO's model converter sends a usage report. The runtime loads without it.
-sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
-import openvino  # noqa: E402
+CONVERTER = "openvino.tools.ovc"
+sys.modules.setdefault(CONVERTER, None)  # type: ignore[arg-type]
+try:
+    import openvino
+finally:
+    if not sys.modules[CONVERTER]:
+        del sys.modules[CONVERTER]
 
 SHAPES_KEPT = 4
 INPUT_TYPES = {"u8": "uint8", "f16": "float16"}

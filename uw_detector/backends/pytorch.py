@@ -9,13 +9,12 @@ from pathlib import Path
 
 import torch
 
-from uw_detector.arrays import Array
-from uw_detector.backends import Signature
-from uw_detector.model_info import ModelInfo
-from uw_detector.nets.devices import torch_device
+from uw_detector.backends.devices import torch_device
+from uw_detector.backends.weights import load_weights
+from uw_detector.model.info import ModelInfo, Signature
 from uw_detector.nets.layers import channels_last
 from uw_detector.nets.network import Deployed, Network
-from uw_detector.nets.weights import load_weights
+from uw_detector.support.arrays import Array
 
 GRAPHS_KEPT = 8
 ONE_CAPTURE = threading.Lock()  # PyTorch allows one at a time in a process

@@ -14,10 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from uw_detector.arrays import Array
-from uw_detector.backends import Signature
 from uw_detector.errors import UwDetectorError
-from uw_detector.model_info import STRIDES
+from uw_detector.model.info import STRIDES, Signature
+from uw_detector.support.arrays import Array
 
 # The signature is the file's "custom string". The Python runtime cannot query that, so it is
 # marked, to be found among the file's bytes. The digit is the version of this arrangement.

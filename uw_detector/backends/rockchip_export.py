@@ -13,13 +13,12 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from uw_detector.arrays import Image
-from uw_detector.backends import Signature
 from uw_detector.backends.rockchip import read_signature, signature_text
 from uw_detector.errors import UwDetectorError, first_line
-from uw_detector.files import replacing
 from uw_detector.imaging.letterbox import Letterbox
-from uw_detector.model_info import STRIDES, ModelInfo
+from uw_detector.model.info import STRIDES, ModelInfo, Signature
+from uw_detector.support.arrays import Image
+from uw_detector.support.files import replacing
 
 SETTINGS = {
     "target_platform": "rk3588",

@@ -5,13 +5,14 @@ from __future__ import annotations
 import argparse
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from uw_detector import options
 
 if TYPE_CHECKING:
     from uw_detector.detector import Detector
 
+KEYWORDS = ("model", "backend", "device", "precision", "threads", "input_size", "score_threshold")
 MODEL_HELP = f"a shipped model's name or a model file (default: {options.DEFAULT_MODEL})"
 
 
@@ -41,19 +42,14 @@ def add_threshold_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--score-threshold", type=float, help="default: the model's own")
 
 
-def open_detector(
-    args: argparse.Namespace, model: str, score_threshold: float | None = None
-) -> Detector:
+def keywords(args: argparse.Namespace, **changes: object) -> dict[str, Any]:
+    """For a Detector, and as a node's parameters."""
+    return {name: value for name, value in vars(args).items() if name in KEYWORDS} | changes
+
+
+def open_detector(args: argparse.Namespace, **changes: object) -> Detector:
     from uw_detector.detector import Detector
 
-    detector = Detector(
-        model,
-        backend=args.backend,
-        device=args.device,
-        precision=args.precision,
-        threads=args.threads,
-        input_size=args.input_size,
-        score_threshold=score_threshold,
-    )
+    detector = Detector(**keywords(args, **changes))
     logging.getLogger(__name__).info("Running %s", detector)
     return detector

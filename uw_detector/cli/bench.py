@@ -9,7 +9,7 @@ from pathlib import Path
 from uw_detector import options
 from uw_detector.cli import _detector
 from uw_detector.cli._numbers import positive
-from uw_detector.files import refuse_existing, replacing
+from uw_detector.support.files import refuse_existing, replacing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,16 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from uw_detector import timing
     from uw_detector.backends.choice import usable_backends
-    from uw_detector.catalog import find_model, shipped_models
+    from uw_detector.evaluation import timing
+    from uw_detector.model.catalog import find_model, shipped_models
 
     if args.json:
         refuse_existing(args.json, args.overwrite)
     frames = timing.sample_frames(args.source, args.topic)
-    shared = {name: vars(args)[name] for name in ("device", "precision", "threads")}
     setups = [
-        {"model": model, "backend": backend, "input_size": size, **shared}
+        _detector.keywords(args, model=model, backend=backend, input_size=size)
         for model in args.model or shipped_models()
         for backend in args.backend
         or usable_backends(find_model(model), args.device, args.precision)

@@ -13,7 +13,7 @@ from uw_detector import options
 from uw_detector.cli import _detector
 from uw_detector.cli._numbers import between, pace
 from uw_detector.errors import UwDetectorError
-from uw_detector.files import replacing
+from uw_detector.support.files import replacing
 
 if TYPE_CHECKING:
     from uw_detector.detector import Detector
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
     if args.report:
         from uw_detector.evaluation.report import write_report
     models = dict.fromkeys(args.model or [options.DEFAULT_MODEL])
-    detectors = [_detector.open_detector(args, model, args.score_threshold) for model in models]
+    detectors = [_detector.open_detector(args, model=model) for model in models]
     footage = Footage(args.source, args.split, args.topic, _learned(detectors))
     results = []
     for detector in detectors:
@@ -97,7 +97,7 @@ def _check(args: argparse.Namespace) -> None:
 
 def _learned(detectors: list[Detector]) -> set[str]:
     """The fingerprints of the data that our own models were trained on."""
-    from uw_detector.model_info import METADATA_KEY, ModelInfo
+    from uw_detector.model.info import METADATA_KEY, ModelInfo
 
     records = (detector.backend.signature.metadata for detector in detectors)
     ours = (ModelInfo.from_metadata(it) for it in records if METADATA_KEY in it)
@@ -114,8 +114,7 @@ def _evaluate(detector: Detector, footage: Footage, args: argparse.Namespace) ->
 
     from uw_detector.ros.replay import start_node
 
-    names = ("backend", "device", "precision", "threads", "input_size")
-    node = partial(start_node, model=detector.model, **{name: vars(args)[name] for name in names})
+    node = partial(start_node, **_detector.keywords(args, model=detector.model))
     return run_live(detector, footage, node, classes, rate)
 
 

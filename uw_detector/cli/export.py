@@ -7,13 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from uw_detector import catalog, options
+from uw_detector import options
 from uw_detector.errors import UwDetectorError
-from uw_detector.files import refuse_existing
-from uw_detector.model_info import HEADS
+from uw_detector.model import catalog
+from uw_detector.model.info import HEADS
+from uw_detector.support.files import refuse_existing
 
 if TYPE_CHECKING:
-    from uw_detector.arrays import Image
+    from uw_detector.support.arrays import Image
 
 CALIBRATION_FRAMES = 128
 
@@ -44,17 +45,17 @@ def run(args: argparse.Namespace) -> None:
     source = catalog.find_file(args.model, catalog.ONNX if rknn else catalog.SAFETENSORS)
     folder = Path() if source.parent == catalog.SHIPPED_FOLDER else source.parent
     out = args.out or folder / f"{source.stem}{kind}"
-    if catalog.kind_of(out) != kind:
-        raise UwDetectorError(f"the name of this export must end in {kind}, unlike {out}")
+    if out.suffix.lower() != f".{args.format}":
+        raise UwDetectorError(f"the name of this export must end in .{args.format}, unlike {out}")
     refuse_existing(out, args.overwrite)
     (_to_rknn if rknn else _to_onnx)(args, source, out)
     print(f"Saved {out} ({out.stat().st_size / 1e6:.1f} MB)")
 
 
 def _to_onnx(args: argparse.Namespace, source: Path, out: Path) -> None:
-    from uw_detector.nets.export import export_onnx
-    from uw_detector.nets.quantize import export_int8
-    from uw_detector.nets.weights import load_weights
+    from uw_detector.backends.weights import load_weights
+    from uw_detector.export.int8 import export_int8
+    from uw_detector.export.onnx_file import export_onnx
 
     network, info = load_weights(source)
     info = replace(info, head=args.head or info.head)

@@ -22,13 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from uw_detector.datasets import choose_split, load_dataset
+    from uw_detector.datasets import DatasetFiles
     from uw_detector.recordings import progress
     from uw_detector.recordings.destinations import check_destination
     from uw_detector.recordings.labelled_bag import write_labelled_bag
 
     check_destination(args.out, args.data, args.overwrite, folder=True)
-    dataset = load_dataset(args.data, choose_split(args.data, args.split))
+    files = DatasetFiles(args.data)
+    dataset = files.load(files.choose_split(args.split))
     frames = write_labelled_bag(
         args.out,
         progress(dataset.samples, len(dataset.samples), args.out.name),

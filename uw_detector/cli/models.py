@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from uw_detector.architecture_names import ARCHITECTURES
-from uw_detector.catalog import shipped_models
-from uw_detector.tables import Table
+from uw_detector.model.architecture_names import ARCHITECTURES
+from uw_detector.model.catalog import shipped_models
+from uw_detector.reporting.tables import Table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,16 +15,6 @@ if TYPE_CHECKING:
     from uw_detector.detections import Detections
     from uw_detector.recordings import Frame
 
-NODE_PARAMETERS = (
-    "model",
-    "backend",
-    "device",
-    "precision",
-    "threads",
-    "input_size",
-    "score_threshold",
-)
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _recording.add_source_arguments(parser)
@@ -41,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _detector.add_threshold_argument(parser)
     _recording.add_output_arguments(parser)
     _detector.add_runtime_arguments(parser)
-    parser.set_defaults(node_defaults={name: parser.get_default(name) for name in NODE_PARAMETERS})
+    parser.set_defaults(node_defaults={it: parser.get_default(it) for it in _detector.KEYWORDS})
 
 
 def run(args: argparse.Namespace) -> None:
@@ -52,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
 
     recording = open_recording(args.source, args.topic)
     outputs = _recording.plan_outputs(args, recording)
-    parameters = {name: getattr(args, name) for name in NODE_PARAMETERS}
+    parameters = _detector.keywords(args)
     if args.to and parameters != args.node_defaults:
         raise UwDetectorError("the node at --to has its own model and settings: leave them out")
     latencies: list[float | None] = []

@@ -14,7 +14,7 @@ from uw_detector.errors import UwDetectorError
 
 if TYPE_CHECKING:
     from uw_detector.recordings import Recording
-    from uw_detector.scene.navigation import Navigation
+    from uw_detector.survey.navigation import Navigation
 
 CSV, PAGE, GEOJSON = "individuals.csv", "survey.html", "individuals.geojson"
 TOPICS = ("camera-info", "range", "odometry", "fix")
@@ -78,10 +78,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from uw_detector.recordings import open_recording
     from uw_detector.recordings.destinations import check_destination, filling
-    from uw_detector.scene.seabed import Mounting
-    from uw_detector.scene.survey import Surveyor
-    from uw_detector.scene.survey_files import count_table, write_csv, write_geojson
-    from uw_detector.scene.survey_page import write_survey_page
+    from uw_detector.survey.files import count_table, write_csv, write_geojson
+    from uw_detector.survey.page import write_survey_page
+    from uw_detector.survey.seabed import Mounting
+    from uw_detector.survey.survey import Surveyor
 
     recording = open_recording(args.source, args.topic)
     for name in (CSV, PAGE, GEOJSON):
@@ -96,7 +96,7 @@ def run(args: argparse.Namespace) -> None:
         args.max_distance,
     )
     navigation = _navigation(args, recording)
-    detector = _detector.open_detector(args, args.model, args.score_threshold)
+    detector = _detector.open_detector(args)
     surveyor = Surveyor(
         detector.class_names, navigation, mounting, args.min_sightings, args.revisit_distance
     )
@@ -122,7 +122,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _navigation(args: argparse.Namespace, recording: Recording) -> Navigation:
     from uw_detector.recordings.bag_frames import BagRecording
-    from uw_detector.scene.navigation import NO_TOPIC, Navigation
+    from uw_detector.survey.navigation import NO_TOPIC, Navigation
 
     named = {kind: getattr(args, f"{kind}_topic".replace("-", "_")) for kind in TOPICS}
     if not isinstance(recording, BagRecording):

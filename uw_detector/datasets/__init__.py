@@ -15,54 +15,56 @@ from uw_detector.datasets.voc import find_voc
 from uw_detector.datasets.yolo import YAML_SUFFIXES, find_darknet, find_yolo, open_yaml
 from uw_detector.errors import UwDetectorError
 
-__all__ = ["Dataset", "Sample", "choose_split", "dataset_splits", "load_dataset"]
+__all__ = ["Dataset", "DatasetFiles", "Sample", "load_dataset"]
 
 FAULTS_LOGGED = 20
 log = logging.getLogger(__name__)
 
 
-def dataset_splits(path: Path) -> list[str]:
-    """The splits that a data set has, which may be none."""
-    splits = sorted(_open(path).splits)
-    return [] if splits == [WHOLE] else splits
+class DatasetFiles:
+    """A data set whose files have been listed, but not yet read."""
 
+    def __init__(self, path: Path) -> None:
+        self._path, (self._format, self._readers) = path, _open(path)
+        self.splits = [] if list(self._readers) == [WHOLE] else sorted(self._readers)
 
-def choose_split(path: Path, split: str | None) -> str:
-    """The split to score: the one asked for, else test, else val. Never train by default."""
-    splits = dataset_splits(path)
-    if not splits:
-        log.info("%s has no splits: using all of it", path)
-        return WHOLE
-    if split is not None:
-        return split
-    held_out = [name for name in ("test", "val") if name in splits]
-    if not held_out:
-        raise UwDetectorError(
-            f"{path} has no test or val split, and a model scores too well on its own training "
-            f"images: choose with --split {' or '.join(splits)}"
-        )
-    log.info("Using the %s split (--split chooses among %s)", held_out[0], ", ".join(splits))
-    return held_out[0]
+    def choose_split(self, split: str | None) -> str:
+        """The split to score: the one asked for, else test, else val. Never train by default."""
+        path, splits = self._path, self.splits
+        if not splits:
+            log.info("%s has no splits: using all of it", path)
+            return WHOLE
+        if split is not None:
+            return split
+        held_out = [name for name in ("test", "val") if name in splits]
+        if not held_out:
+            raise UwDetectorError(
+                f"{path} has no test or val split, and a model scores too well on its own training "
+                f"images: choose with --split {' or '.join(splits)}"
+            )
+        log.info("Using the %s split (--split chooses among %s)", held_out[0], ", ".join(splits))
+        return held_out[0]
+
+    def load(self, split: str) -> Dataset:
+        path, splits = self._path, self.splits
+        name = WHOLE if not splits else split if split in splits else split_named(split)
+        if name is None or name not in self._readers:
+            raise UwDetectorError(f"{path} has no split {split!r}: it has {', '.join(splits)}")
+        dataset = self._readers[name]()
+        faults = [*dataset.lost_images, *dataset.left_out]
+        objects = sum(len(sample.labels) for sample in dataset.samples)
+        if not dataset.samples or (faults and not objects):
+            cause = f": {faults[0]}" if faults else ""
+            raise UwDetectorError(f"{path} has no usable labelled image{cause}")
+        log.info("Read %d images with %d boxes (%s)", len(dataset.samples), objects, self._format)
+        _log_left_out(dataset.lost_images)
+        _log_left_out(dataset.left_out)
+        return dataset
 
 
 def load_dataset(path: Path, split: str) -> Dataset:
     """One split, or all of a data set that has none. Logs what it has to leave out."""
-    format, splits = _open(path)
-    name = split if split in splits else split_named(split)
-    if list(splits) == [WHOLE]:
-        name = WHOLE
-    if name is None or name not in splits:
-        raise UwDetectorError(f"{path} has no split {split!r}: it has {', '.join(sorted(splits))}")
-    dataset = splits[name]()
-    faults = [*dataset.lost_images, *dataset.left_out]
-    objects = sum(len(sample.labels) for sample in dataset.samples)
-    if not dataset.samples or (faults and not objects):
-        cause = f": {faults[0]}" if faults else ""
-        raise UwDetectorError(f"{path} has no usable labelled image{cause}")
-    log.info("Read %d images with %d boxes (%s)", len(dataset.samples), objects, format)
-    _log_left_out(dataset.lost_images)
-    _log_left_out(dataset.left_out)
-    return dataset
+    return DatasetFiles(path).load(split)
 
 
 def _log_left_out(faults: Sequence[str]) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from uw_detector.arrays import Floats, Integers
 from uw_detector.class_names import find_class
 from uw_detector.detections import Detections
+from uw_detector.support.arrays import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)

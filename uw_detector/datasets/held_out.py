@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from uw_detector.datasets import Dataset, choose_split, dataset_splits, load_dataset
+from uw_detector.datasets import Dataset, DatasetFiles
 from uw_detector.datasets.splits import WHOLE, split_named
 
 HELD_OUT_EVERY = 10
@@ -18,9 +18,10 @@ log = logging.getLogger(__name__)
 
 
 def training_splits(path: Path) -> tuple[Dataset, Dataset]:
-    train = load_dataset(path, "train")
-    if "val" in dataset_splits(path):
-        val = load_dataset(path, "val").in_classes(train.class_names)
+    files = DatasetFiles(path)
+    train = files.load("train")
+    if "val" in files.splits:
+        val = files.load("val").in_classes(train.class_names)
     else:
         train, val = _hold_out(train)
         log.info("No val split: %d images are held out of train", len(val.samples))
@@ -29,15 +30,15 @@ def training_splits(path: Path) -> tuple[Dataset, Dataset]:
 
 def scoring_split(path: Path, split: str | None, learned: Collection[str]) -> tuple[str, Dataset]:
     """`learned` has the fingerprints of the data that the models to be scored were trained on."""
-    data = None
-    if dataset_splits(path) in ([], ["train"]) and split_named(split or "val") == "val":
-        data = load_dataset(path, "train")
+    files, data = DatasetFiles(path), None
+    if files.splits in ([], ["train"]) and split_named(split or "val") == "val":
+        data = files.load("train")
         train, val = _hold_out(data)
         if fingerprint(train, val) in learned:
             log.info("A model was trained on %s: using the images that it held out", path)
             return "val", val
-    split = choose_split(path, split)
-    return split, data if data and split == WHOLE else load_dataset(path, split)
+    split = files.choose_split(split)
+    return split, data if data and split == WHOLE else files.load(split)
 
 
 def _hold_out(data: Dataset) -> tuple[Dataset, Dataset]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uw_detector.arrays import Array, Floats, Integers
 from uw_detector.detections import Detections, box_areas, overlaps
+from uw_detector.support.arrays import Array, Floats, Integers
 
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 SIZES = {"all": (0, 1e10), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
@@ -38,11 +38,11 @@ def scored_rows(found: Detections) -> Integers:
 def find_candidates(labels: Detections, found: Detections, areas: Floats | None) -> Candidates:
     order = scored_rows(found)
     boxes, class_ids = found.boxes[order], found.class_ids[order]
-    ious = overlaps(boxes, labels)
+    crowd = labels.scores == 0
+    ious = overlaps(boxes, labels.boxes, crowd)
     pairs = np.argwhere((ious >= IOU_THRESHOLDS[0]) & (class_ids[:, None] == labels.class_ids))
     pair_ious = ious[pairs[:, 0], pairs[:, 1]]
     best_last = np.lexsort((pair_ious, pairs[:, 0]))
-    crowd = labels.scores == 0
     return Candidates(
         found.scores[order],
         class_ids,

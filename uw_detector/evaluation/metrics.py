@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uw_detector.arrays import Array, Floats
 from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
 from uw_detector.evaluation import matching
 from uw_detector.evaluation.matching import FALSE_ALARM, HIT, IOU_THRESHOLDS, SIZES
+from uw_detector.support.arrays import Array, Floats
 
 RECALLS = np.linspace(0, 1, 101)
 AT_50, AT_75 = 0, 5  # places in IOU_THRESHOLDS

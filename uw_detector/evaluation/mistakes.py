@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uw_detector.arrays import Integers
 from uw_detector.detections import Detections, overlaps
 from uw_detector.evaluation.matching import IOU_THRESHOLDS, scored_rows
+from uw_detector.support.arrays import Integers
 
 NOTHING = -1  # so it indexes a confusion matrix's last row or column
 
@@ -33,8 +33,8 @@ class Review(NamedTuple):
 def review(labels: Detections, found: Detections) -> Review:
     """Agrees with the scores at IoU 0.5, and also pairs boxes that differ only in class."""
     found = found[scored_rows(found)]
-    ious = overlaps(found.boxes, labels)
     crowd = labels.scores == 0
+    ious = overlaps(found.boxes, labels.boxes, crowd)
     rows, columns = np.nonzero(ious >= IOU_THRESHOLDS[0])
     confused = found.class_ids[rows] != labels.class_ids[columns]
     order = np.lexsort(

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uw_detector.arrays import Image
 from uw_detector.evaluation import summary
 from uw_detector.evaluation.footage import Footage
 from uw_detector.evaluation.metrics import RECALLS, Accuracy
-from uw_detector.evaluation.page import Chart, write_page
 from uw_detector.evaluation.tally import BadFrame, Result
 from uw_detector.imaging.drawing import draw
+from uw_detector.reporting.page import Chart, write_page
+from uw_detector.support.arrays import Image
 
 HIT, MISS, FALSE_ALARM = (255, 255, 255), (0, 80, 255), (255, 90, 200)  # BGR, unlike any water
 BOX_KINDS = {"found": HIT, "missed": MISS, "false alarm": FALSE_ALARM}
@@ -36,7 +36,7 @@ def write_report(path: Path, footage: Footage, results: Sequence[Result]) -> Non
         comparison = summary.comparison_table(results), charts
     write_page(
         path,
-        "report.html",
+        Path(__file__).parent / "templates/report.html",
         footage=footage,
         cautions=summary.cautions(footage),
         comparison=comparison,

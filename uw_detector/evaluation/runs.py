@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
+from copy import deepcopy
 from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
+from uw_detector.detections import Detections
 from uw_detector.detector import Detector
 from uw_detector.evaluation.footage import Footage
 from uw_detector.evaluation.tally import RealTime, Result, Tally
 from uw_detector.options import SCORING_THRESHOLD
+from uw_detector.recordings import Frame
 
 # Takes node parameters, and gives a player. Passed in, so that this package needs no ROS.
 StartNode = Callable[..., AbstractContextManager[Any]]
@@ -40,19 +43,35 @@ def run_live(
     its working speed. So the real-time pass runs at the working threshold and only finds out
     which frames are dropped, and the lock-step pass supplies the boxes of the others.
     """
-    tally, timely = (_new_tally(detector, footage, classes) for _ in range(2))
+    tally = _new_tally(detector, footage, classes)
     latencies: list[float | None] = []
     if rate:
         with start_node(score_threshold=detector.score_threshold) as player:
             replies = player.play(footage.frames("Real time"), real_time=True, rate=rate)
             latencies = [reply.latency for reply in replies]
     with start_node(score_threshold=_floor(detector)) as player:
-        for index, (frame, found, latency) in enumerate(player.play(footage.frames("Lock step"))):
-            tally.add(frame, found, latency)
-            if rate:
-                timely.add(frame, None if latencies[index] is None else found)
-        result = tally.result(f"{player.setup}, through the node")
-    return replace(result, real_time=RealTime(latencies, timely.scores())) if rate else result
+        replies, setup = (
+            player.play(footage.frames("Lock step")),
+            f"{player.setup}, through the node",
+        )
+        return score_replies(tally, replies, setup, (lambda at, _: latencies[at]) if rate else None)
+
+
+def score_replies(
+    tally: Tally,
+    replies: Iterable[tuple[Frame, Detections | None, float | None]],
+    setup: str,
+    in_real_time: Callable[[int, float | None], float | None] | None,
+) -> Result:
+    """From a reply's number and latency, `in_real_time` gives its latency then: None if dropped."""
+    timely, latencies = deepcopy(tally), []
+    for index, (frame, found, latency) in enumerate(replies):
+        tally.add(frame, found, latency)
+        if in_real_time:
+            latencies.append(in_real_time(index, latency))
+            timely.add(frame, None if latencies[-1] is None else found)
+    real_time = RealTime(latencies, timely.scores()) if in_real_time else None
+    return replace(tally.result(setup), real_time=real_time)
 
 
 def _new_tally(detector: Detector, footage: Footage, classes: Sequence[str]) -> Tally:

@@ -11,7 +11,7 @@ import numpy as np
 from uw_detector.evaluation.footage import Footage
 from uw_detector.evaluation.metrics import Accuracy, OperatingPoint, Scores
 from uw_detector.evaluation.tally import RealTime, Result
-from uw_detector.tables import Table
+from uw_detector.reporting.tables import Table
 
 FORMAT_VERSION = 1
 PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "max": 100}

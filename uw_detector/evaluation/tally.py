@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uw_detector.arrays import Image, Integers
 from uw_detector.class_names import class_key, find_class
 from uw_detector.datasets.dataset import class_mapping, renumbered
 from uw_detector.detections import Detections
@@ -19,6 +18,7 @@ from uw_detector.evaluation.metrics import Scorer, Scores
 from uw_detector.evaluation.mistakes import Review, review
 from uw_detector.imaging.files import shrunk
 from uw_detector.recordings import Frame
+from uw_detector.support.arrays import Image, Integers
 
 WORST_FRAMES = 12
 PICTURE_SIZE = 960

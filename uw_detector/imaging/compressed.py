@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import cv2
 import numpy as np
 
-from uw_detector.arrays import Image
 from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.encodings import PACKINGS, BitDepth, check_size, pixels_to_bgr
+from uw_detector.support.arrays import Image
 
 if TYPE_CHECKING:
     from uw_detector.imaging.encodings import Bytes

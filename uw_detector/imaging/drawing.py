@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import cv2
 
-from uw_detector.arrays import Image
 from uw_detector.detections import Detections
+from uw_detector.support.arrays import Image
 
 # BGR, by class id. Bright and mostly warm, to stand out in blue and green water.
 COLOURS = (

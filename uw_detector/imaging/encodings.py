@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import cv2
 import numpy as np
 
-from uw_detector.arrays import Array, Image
 from uw_detector.errors import UwDetectorError
+from uw_detector.support.arrays import Array, Image
 
 if TYPE_CHECKING:
     Bytes = bytes | bytearray | memoryview | array[int] | Array

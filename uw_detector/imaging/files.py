@@ -11,10 +11,10 @@ from typing import cast
 import cv2
 import numpy as np
 
-from uw_detector.arrays import Image
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.compressed import JPEG, PNG, TIFF, decode_compressed, stored_size
 from uw_detector.imaging.encodings import check_size
+from uw_detector.support.arrays import Image
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 # EXIF's orientation entry, in either byte order, with a value that swaps width and height.

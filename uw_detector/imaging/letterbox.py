@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from uw_detector.arrays import Floats, Image
+from uw_detector.support.arrays import Floats, Image
 
 PAD_VALUE = 114
 

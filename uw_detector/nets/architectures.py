@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from torch import nn
 
-from uw_detector.architecture_names import ARCHITECTURES
 from uw_detector.errors import UwDetectorError
+from uw_detector.model.architecture_names import ARCHITECTURES
 from uw_detector.nets import yolo_blocks as blocks
 from uw_detector.nets.backbones import yolo_backbone
 from uw_detector.nets.eds_block import EDSBlock

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from uw_detector.model_info import STRIDES
+from uw_detector.model.info import STRIDES
 from uw_detector.nets.layers import Conv, PerLevel, Pyramid, depthwise
 
 Tower = Callable[[int, int], nn.Sequential]  # input and output channels -> a tower

@@ -7,7 +7,7 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from uw_detector.model_info import HEADS
+from uw_detector.model.info import HEADS
 from uw_detector.nets.head import Head, Prediction
 from uw_detector.nets.layers import folded
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from uw_detector.errors import UwDetectorError
-from uw_detector.files import refuse_existing
+from uw_detector.support.files import refuse_existing
 
 
 def check_destination(path: Path, source: Path, overwrite: bool, folder: bool) -> None:

@@ -11,7 +11,6 @@ from typing import Any
 import cv2
 import numpy as np
 
-from uw_detector.arrays import Image
 from uw_detector.datasets import Sample
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.compressed import JPEG, decode_compressed
@@ -21,6 +20,7 @@ from uw_detector.recordings.bag_types import sensor_msgs, std_msgs, vision_msgs
 from uw_detector.recordings.bag_writer import bag_writer, make_header
 from uw_detector.recordings.ground_truth import IMAGE_TOPIC, INFO_TOPIC, TRUTH_TOPIC, FrameInfo
 from uw_detector.recordings.recording import DEFAULT_FPS, steady_stamp
+from uw_detector.support.arrays import Image
 
 FIRST_STAMP = NANOSECONDS  # a stamp of zero means "unset"
 

@@ -16,9 +16,7 @@ import cv2
 import numpy as np
 import yaml
 
-from uw_detector.arrays import Image
 from uw_detector.detections import Detections
-from uw_detector.files import replacing
 from uw_detector.imaging.drawing import draw
 from uw_detector.imaging.files import is_image_name
 from uw_detector.messages import NANOSECONDS, detection_array
@@ -27,7 +25,8 @@ from uw_detector.recordings.bag_writer import bag_writer, make_header
 from uw_detector.recordings.destinations import filling
 from uw_detector.recordings.recording import Frame
 from uw_detector.recordings.video import video_writer
-from uw_detector.tables import spreadsheet_text
+from uw_detector.support.arrays import Image
+from uw_detector.support.files import replacing, spreadsheet_text
 
 Save = Callable[[Frame, Detections], None]
 

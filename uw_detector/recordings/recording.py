@@ -11,10 +11,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from uw_detector.arrays import Floats, Image
 from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
 from uw_detector.messages import NANOSECONDS
+from uw_detector.support.arrays import Floats, Image
 
 DEFAULT_FPS = 10.0  # for frames that carry no time
 SKIPS_NAMED = 10

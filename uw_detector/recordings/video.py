@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -11,10 +10,10 @@ from typing import cast
 
 import cv2
 
-from uw_detector.arrays import Image
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.encodings import check_size
 from uw_detector.recordings.recording import Frame, Recording, Stored, frame_name, steady_stamp
+from uw_detector.support.arrays import Image
 
 # FFmpeg opens much else, such as text files and playlists that point at a network.
 VIDEO_SUFFIXES = (
@@ -23,13 +22,8 @@ VIDEO_SUFFIXES = (
 )
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 MAX_FPS = 1000
-LOG_ERRORS_ONLY = 2
 SIDES = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
 SHORTFALL_SECONDS = 1  # some containers only estimate their length
-
-# Faults are told in our own words.
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-getattr(cv2.utils, "logging", cv2).setLogLevel(LOG_ERRORS_ONLY)  # it moved within OpenCV 4
 
 
 class VideoRecording(Recording):

@@ -1,6 +1,6 @@
 import sys
 
-from uw_detector.ros.main import main
+from uw_detector.ros.node.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -10,7 +10,9 @@ from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as RawImage
 from std_msgs.msg import Header
 
-from uw_detector.arrays import Array, Image
+from uw_detector.support.arrays import Array, Image
+
+COMPRESSED = "/compressed"
 
 
 def image_message(image: Image, header: Header) -> RawImage:

@@ -21,9 +21,10 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 FRAME_QUEUE = 4
 
 
-def frames(reliable: bool) -> QoSProfile:
+def frames(reliable: bool, latched: bool = False) -> QoSProfile:
     policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-    return QoSProfile(depth=FRAME_QUEUE, reliability=policy)
+    durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+    return QoSProfile(depth=FRAME_QUEUE, reliability=policy, durability=durability)
 
 
 def no_events() -> SubscriptionEventCallbacks:

@@ -9,8 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from uw_detector.arrays import Array
 from uw_detector.errors import UwDetectorError
+from uw_detector.support.arrays import Array
 
 FISHEYE = ("equidistant", "fisheye")
 PINHOLE = ("plumb_bob", "rational_polynomial", "radtan", "")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from uw_detector.arrays import Array, Image
+from uw_detector.support.arrays import Array, Image
 
 # Lengths are in pixels of the thumbnail, on which all the work is done.
 THUMBNAIL = 160

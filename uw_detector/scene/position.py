@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uw_detector.arrays import Array
 from uw_detector.class_names import class_key
 from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.encodings import check_size, padded_rows
 from uw_detector.options import RANGE_ERROR, TILT_ERROR
 from uw_detector.scene.lens import Lens, same_aspect
+from uw_detector.support.arrays import Array
 
 MIN_GRAZING = math.sin(math.radians(10))  # nearer the horizon, a degree is a tenth of the distance
 BOX_ERROR = 0.1  # of a box's side: the standard deviation of its centre

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from uw_detector import options
-from uw_detector.arrays import Array, Image, Integers
 from uw_detector.detections import Detections, box_areas, overlaps
 from uw_detector.messages import NANOSECONDS
 from uw_detector.scene.motion import View, motion_between, moved, view_of
+from uw_detector.support.arrays import Array, Image, Integers
 
 MARGIN = 0.01  # of the frame's long side; boxes grow by it, so that small ones overlap too
 MIN_OVERLAP = 0.2
@@ -94,8 +94,7 @@ class Tracker:
         """Pairs of a track's row and a detection's."""
         rows = np.flatnonzero(box_areas(visible) > 0)
         margin = MARGIN * max(self._size) * np.array([-1, -1, 1, 1])
-        grown = Detections(found.boxes + margin, np.ones(len(found)), found.class_ids)
-        fit = overlaps(visible[rows] + margin, grown)
+        fit = overlaps(visible[rows] + margin, found.boxes + margin)
         fit[self._tracks["class_id"][rows, None] != found.class_ids] *= OTHER_CLASS
         fit[fit < MIN_OVERLAP] = 0
         # A second box on one animal starts a twin track, which must not take over.
@@ -119,7 +118,7 @@ class Tracker:
 def one_box_each(found: Detections) -> Detections:
     """A model may box an animal twice, as two classes or at two sizes. The best box stays."""
     order = np.argsort(-found.scores, kind="stable")
-    doubles = np.triu(overlaps(found.boxes, found)[np.ix_(order, order)] > SAME_ANIMAL, 1)
+    doubles = np.triu(overlaps(found.boxes, found.boxes)[np.ix_(order, order)] > SAME_ANIMAL, 1)
     kept = np.ones(len(found), bool)
     for row in np.flatnonzero(doubles.any(axis=1)):
         kept &= ~(doubles[row] & kept[row])

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uw_detector.arrays import Array
 from uw_detector.imaging.letterbox import PAD_VALUE
-from uw_detector.layouts.native import anchor_points
+from uw_detector.model.native import anchor_points
+from uw_detector.support.arrays import Array
 from uw_detector.training import compression, mosaic, overlays
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.mosaic_pixels import gather_pixels, gather_tables, warp_tiles

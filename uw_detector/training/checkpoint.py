@@ -9,9 +9,9 @@ from typing import Any
 
 from torch import Tensor
 
-from uw_detector.architecture_names import current_name
+from uw_detector.backends.weights import read_tensors, write_tensors
 from uw_detector.errors import UwDetectorError
-from uw_detector.nets.weights import read_tensors, write_tensors
+from uw_detector.model.architecture_names import current_name
 
 METADATA_KEY = "uw_detector_checkpoint"
 FORMAT_VERSION = 3

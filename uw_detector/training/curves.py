@@ -8,7 +8,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from uw_detector.files import replacing
+from uw_detector.support.files import replacing
 from uw_detector.training.loss import TERMS
 
 PANELS = {"training loss": TERMS, "validation score": ("ap50", "ap")}

@@ -10,7 +10,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from uw_detector.arrays import Array, Image
+from uw_detector.support.arrays import Array, Image
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.patches import log_uniform, painted
 

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from uw_detector.arrays import Array, Image
 from uw_detector.datasets import Sample
 from uw_detector.detections import Detections
 from uw_detector.imaging.files import read_image
 from uw_detector.imaging.letterbox import scaled_shape
+from uw_detector.support.arrays import Array, Image
 from uw_detector.training.sets import TrainingSet, shares
 
 READ_AHEAD = 64

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from uw_detector.layouts.native import anchor_points
+from uw_detector.model.native import anchor_points
 from uw_detector.nets.layers import channels_last
 from uw_detector.nets.network import Network
 from uw_detector.training.batches import Batch

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uw_detector.arrays import Array
+from uw_detector.support.arrays import Array
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.picker import Picker
 from uw_detector.training.recipes import Augmentation

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uw_detector.arrays import Array
+from uw_detector.support.arrays import Array
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.mosaic import Plan, tile_bounds
 

@@ -11,7 +11,7 @@ import matplotlib
 import numpy as np
 from PIL import ImageFont
 
-from uw_detector.arrays import Array
+from uw_detector.support.arrays import Array
 from uw_detector.training.patches import Patch, log_uniform, painted
 
 FONT_FILES = (

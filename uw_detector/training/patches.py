@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uw_detector.arrays import Array
+from uw_detector.support.arrays import Array
 
 
 class Patch(NamedTuple):

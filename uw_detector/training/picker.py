@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from uw_detector.arrays import Array
+from uw_detector.support.arrays import Array
 from uw_detector.training.frame_bank import FrameBank
 
 CALM_SCORE = 0.05  # what an empty frame weighs before its false alarm's score is added

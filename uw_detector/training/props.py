@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from uw_detector.arrays import Array
 from uw_detector.class_names import OTHER_NAMES, class_key
+from uw_detector.support.arrays import Array
 from uw_detector.training import cutouts
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.mosaic import Plan, tile_at
@@ -16,7 +16,7 @@ from uw_detector.training.patches import Patch, log_uniform, painted
 from uw_detector.training.picker import Picker
 
 # Colour may be all that tells a team's own classes apart, so only starfish lose theirs.
-DRAWN_STARS = 0.45  # of the pasted objects: few real ones are sharp enough to fill a frame
+DRAWN_STARS = 0.6  # of the pasted objects: few real ones are sharp enough to fill a frame
 RECOLOURED_STARS = 0.6
 CANDIDATES = 12  # labels looked at for one that can be cut out
 SMALLEST = 24  # pixels

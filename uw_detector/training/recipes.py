@@ -70,14 +70,15 @@ class Recipe:
     calm_ending: float = 0.1  # share of the run
     final_rate: float = 0.01  # as a multiple of the learning rate
     augmentation: Augmentation = Augmentation(
+        object_centred=0.5,
         hot_spot=0.25,
-        pasted=0.2,
-        decoys=0.2,
-        suspended=0.2,
-        text=0.25,
+        pasted=0.12,
+        decoys=0.15,
+        suspended=0.15,
+        text=0.2,
         black_border=0.4,
-        compression=0.2,
-        wide=0.15,
+        compression=0.1,
+        wide=0.1,
     )
 
     def rate_at(self, progress: float) -> float:

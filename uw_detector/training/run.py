@@ -15,15 +15,16 @@ from torch import Tensor
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from uw_detector import memory, options
-from uw_detector.catalog import SAFETENSORS, find_file
+from uw_detector import options
+from uw_detector.backends.weights import load_weights, save_weights
 from uw_detector.class_names import class_key
 from uw_detector.errors import UwDetectorError
-from uw_detector.model_info import ModelInfo
+from uw_detector.export.onnx_file import export_onnx
+from uw_detector.model.catalog import SAFETENSORS, find_file
+from uw_detector.model.info import ModelInfo
 from uw_detector.nets.architectures import build_network
-from uw_detector.nets.export import export_onnx
 from uw_detector.nets.network import Network
-from uw_detector.nets.weights import load_weights, save_weights
+from uw_detector.support import memory
 from uw_detector.training.batches import Batch, Batches
 from uw_detector.training.checkpoint import RunState, load_checkpoint, save_checkpoint
 from uw_detector.training.curves import write_curves

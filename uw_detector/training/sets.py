@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uw_detector.arrays import Array
 from uw_detector.class_names import class_key
 from uw_detector.datasets import Dataset
 from uw_detector.datasets.dataset import class_mapping
 from uw_detector.datasets.held_out import fingerprint, training_splits
 from uw_detector.errors import UwDetectorError
+from uw_detector.support.arrays import Array
+
+# A set weighs its size to this power: a small one counts, and yet is not learned by heart.
+BALANCE = 2 / 3
 
 
 class TrainingSet(NamedTuple):
@@ -53,7 +56,6 @@ def load_sets(paths: Sequence[Path]) -> list[TrainingSet]:
 
 
 def shares(sets: Sequence[TrainingSet]) -> Array:
-    """Each set's share of the crops. By the root of its size, a small set counts, and yet is not
-    shown so often that the network learns it by heart."""
-    roots = np.sqrt([len(one.train.samples) for one in sets])
-    return np.asarray(roots / roots.sum())
+    """Each set's share of the crops."""
+    weights = np.array([len(one.train.samples) for one in sets]) ** BALANCE
+    return np.asarray(weights / weights.sum())

@@ -13,8 +13,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor, distributed
 
+from uw_detector.backends.devices import torch_device
 from uw_detector.errors import UwDetectorError
-from uw_detector.nets.devices import torch_device
 
 ValueT = TypeVar("ValueT")
 PATIENCE = timedelta(hours=2)  # the others wait while the leader validates

@@ -13,7 +13,7 @@ from uw_detector.backends.pytorch import TorchBackend
 from uw_detector.detector import Detector
 from uw_detector.evaluation.metrics import Scorer, Scores
 from uw_detector.imaging.files import read_image
-from uw_detector.model_info import ModelInfo
+from uw_detector.model.info import ModelInfo
 from uw_detector.nets.network import Network
 from uw_detector.options import SCORING_THRESHOLD
 from uw_detector.training.sets import TrainingSet, shares

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from uw_detector.arrays import Array
+from uw_detector.support.arrays import Array
 
 MONO_SHARE = 0.03
 MAX_EXPOSURE = 1.05

@@ -1,0 +1,1 @@
+"""From trained weights to ONNX files, in float and in int8."""

@@ -1,0 +1,1 @@
+"""What a model file is: the catalog, its metadata, and what its outputs mean."""

@@ -1,0 +1,35 @@
+"""What the node has found in one frame, as tracking, positions and annotation take it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from std_msgs.msg import Header
+
+from uw_detector.detections import Detections
+from uw_detector.messages import NANOSECONDS
+from uw_detector.ros.node.settings import Settings
+
+
+class Moment(NamedTuple):
+    stamp: int  # nanoseconds; zero where the sender leaves it unset
+    arrival: float  # seconds, by the steady clock
+
+    def after(self, other: Moment) -> float:
+        """Seconds, by the stamps if both have one."""
+        if self.stamp and other.stamp:
+            return (self.stamp - other.stamp) / NANOSECONDS
+        return self.arrival - other.arrival
+
+
+class Sighting(NamedTuple):
+    """It holds no pixels, so it may wait for a depth image."""
+
+    header: Header
+    moment: Moment
+    size: tuple[int, int]  # the width and height that the boxes refer to
+    found: Detections
+    class_names: Sequence[str]
+    settings: Settings  # as they were when the frame was taken up
+    ids: Sequence[str] | None = None  # of the tracks

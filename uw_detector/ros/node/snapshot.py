@@ -1,0 +1,32 @@
+"""The detector and the settings that one frame is processed against."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from uw_detector.detections import Detections
+from uw_detector.detector import Detector, StageTimes
+from uw_detector.imaging.compressed import Picture
+from uw_detector.imaging.encodings import BitDepth
+from uw_detector.messages import read_picture
+from uw_detector.ros.node.settings import Settings
+
+
+class Snapshot(NamedTuple):
+    """A parameter change replaces it whole, so none can reach half of a frame."""
+
+    detector: Detector
+    settings: Settings
+
+    @classmethod
+    def load(cls, settings: Settings) -> Snapshot:
+        return cls(Detector(**settings.loading(), **settings.tuning()), settings)
+
+    def decode(self, message: Any, depth: BitDepth | None = None) -> Picture:
+        long_side = self.detector.input_size if self.settings.reduce_jpeg else None
+        return read_picture(message, depth, long_side)
+
+    def detect(self, picture: Picture) -> tuple[Detections, StageTimes]:
+        """In the camera's pixels."""
+        found, stages = self.detector.timed(picture.image)
+        return picture.to_source(found), stages

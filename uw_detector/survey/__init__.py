@@ -1,0 +1,1 @@
+"""Counts and maps from a recorded dive."""
