@@ -50,7 +50,8 @@ setup(
         "numpy>=1.21",
         "onnxruntime>=1.17; 'tegra' not in platform_release",
         "opencv-python-headless>=4.5",
-        # The commands that read bags and data sets, and score them.
+        # The commands that read bags, videos and data sets. The node needs PyAV for video.
+        "av>=17",
         "lz4>=3",
         "mcap>=1.7",
         "PyYAML>=5.4",

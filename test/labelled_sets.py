@@ -24,7 +24,7 @@ def write(path, content):
 def write_image(path, scene=()):
     squares = [(find_class(name, CLASS_NAMES), x, y) for name, x, y in scene]
     image = blob_image(squares, HEIGHT, WIDTH)
-    return write(path, cv2.imencode(path.suffix.lower(), image)[1].tobytes())
+    return write(path, cv2.imencode(path.suffix.lower().replace("jfif", "jpg"), image)[1].tobytes())
 
 
 def write_images(folder, scenes=SCENES):

@@ -6,6 +6,7 @@ messages of that name.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,10 +16,28 @@ from uw_detector.imaging.compressed import Picture, decode_picture
 from uw_detector.imaging.encodings import BitDepth, to_bgr
 
 NANOSECONDS = 10**9
+PACKET_TYPES = ("foxglove_msgs/msg/CompressedVideo", "ffmpeg_image_transport_msgs/msg/FFMPEGPacket")
+TRANSPORTS = ("/compressed", "/ffmpeg", "/foxglove")  # what image_transport adds to a topic
+VIDEO_FORMAT = re.compile(r"\b(h\.?26[45]|hevc)\b", re.IGNORECASE)
 
 
 def read_stamp(header: Any) -> int:
     return int(header.stamp.sec * NANOSECONDS + header.stamp.nanosec)
+
+
+def stamp_and_frame(message: Any) -> tuple[Any, str]:
+    """Foxglove's messages have these without a header."""
+    if hasattr(message, "header"):
+        return message.header.stamp, message.header.frame_id
+    return message.timestamp, message.frame_id
+
+
+def packet_format(message: Any) -> str | None:
+    """What a message of video says of its codec. None for an image."""
+    if hasattr(message, "pts"):
+        return str(message.encoding)
+    format: str = getattr(message, "format", "")
+    return format if hasattr(message, "timestamp") or VIDEO_FORMAT.search(format) else None
 
 
 def write_stamp(header: Any, nanoseconds: int) -> None:

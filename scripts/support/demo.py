@@ -14,7 +14,8 @@ from seabed import seabed_frames
 
 from uw_detector import cli
 from uw_detector.imaging.files import is_image_name
-from uw_detector.recordings.video import video_writer
+from uw_detector.recordings.recording import steady_stamp
+from uw_detector.video.writer import video_writer
 
 ROOT = Path(__file__).resolve().parents[2]
 SYNTHETIC_FRAMES, SYNTHETIC_FPS = 90, 15
@@ -34,8 +35,8 @@ def default_source(scratch):
     )
     video = scratch / "synthetic-seabed.avi"
     with video_writer(video, SYNTHETIC_FPS) as write:
-        for image in seabed_frames(SYNTHETIC_FRAMES):
-            write(image)
+        for number, image in enumerate(seabed_frames(SYNTHETIC_FRAMES)):
+            write(image, steady_stamp(number, SYNTHETIC_FPS))
     return [str(video)]
 
 

@@ -30,7 +30,7 @@ def test_every_published_form(format, data, colour):
 
 @pytest.mark.parametrize(
     ("format", "name"),
-    [("16UC1; compressedDepth png", "compressedDepth"), ("rgb8; zstd", "zstd"), ("h264", "JPEG")],
+    [("16UC1; compressedDepth png", "compressedDepth"), ("rgb8; zstd", "zstd"), ("avif", "JPEG")],
 )
 def test_what_is_not_an_image_file_is_refused_by_name(format, name):
     with pytest.raises(UwDetectorError, match=name):

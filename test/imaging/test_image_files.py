@@ -4,9 +4,16 @@ import cv2
 import numpy as np
 import pytest
 from labelled_sets import HEIGHT, WIDTH, write, write_image
+from PIL import Image
 
 from uw_detector import UwDetectorError
-from uw_detector.imaging.files import IMAGE_SUFFIXES, image_size, natural_order, read_image
+from uw_detector.imaging.files import (
+    IMAGE_SUFFIXES,
+    image_size,
+    is_image_name,
+    natural_order,
+    read_image,
+)
 
 
 @pytest.mark.parametrize("suffix", IMAGE_SUFFIXES)
@@ -29,6 +36,32 @@ def test_size_follows_exif_orientation(tmp_path, order, mark, orientation):
     write(path, jpeg[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + jpeg[2:])
     expected = (HEIGHT, WIDTH) if orientation >= 5 else (WIDTH, HEIGHT)
     assert image_size(path) == read_image(path).shape[1::-1] == expected
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.webp", "a.jfif"])
+def test_any_kind_of_file_is_turned_by_its_exif(tmp_path, name):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.new("RGB", (40, 20)).save(tmp_path / name, exif=exif)
+    assert is_image_name(name)
+    assert image_size(tmp_path / name) == read_image(tmp_path / name).shape[1::-1] == (20, 40)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("a.bmp", {}), ("a.webp", {}), ("a.webp", {"lossless": True}), ("a.webp", {"exif": b"Exif"})],
+)
+def test_the_size_limit_holds_before_decoding(tmp_path, monkeypatch, name, options):
+    Image.new("RGB", (301, 17)).save(tmp_path / name, **options)
+    monkeypatch.setattr("uw_detector.imaging.encodings.MAX_PIXELS", 5000)
+    monkeypatch.setattr(cv2, "imdecode", None)
+    with pytest.raises(UwDetectorError, match="is 301x17, over the limit"):
+        read_image(tmp_path / name)
+
+
+def test_eight_bits_in_a_sixteen_bit_file_keep_their_brightness(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), np.full((4, 4), 200, np.uint16))
+    assert read_image(tmp_path / "a.png").tolist() == [[[200] * 3] * 4] * 4
 
 
 def test_twelve_bit_pixels_are_not_left_dark(tmp_path):

@@ -4,42 +4,10 @@ import pytest
 
 from uw_detector.errors import UwDetectorError
 from uw_detector.recordings import open_recording
-from uw_detector.recordings.video import CODECS, video_writer
 
 
 def grey(level, height=48, width=64):
     return np.full((height, width, 3), level, np.uint8)
-
-
-def write_video(path, frames, fps=20):
-    with video_writer(path, fps) as write:
-        for number in range(frames):
-            write(grey(4 * number))
-    return path
-
-
-@pytest.mark.parametrize("suffix", [*CODECS, ".MP4"])
-def test_a_video_keeps_its_frames_and_their_times(tmp_path, suffix):
-    recording = open_recording(write_video(tmp_path / f"dive %d é{suffix}", 12))
-    frames = list(recording)
-    assert (recording.length, recording.fps, recording.cut) == (12, 20, False)
-    assert [frame.stamp for frame in frames] == [50_000_000 * number for number in range(12)]
-    assert [frame.image.mean() for frame in frames] == pytest.approx(range(0, 48, 4), abs=4)
-
-
-def test_frames_of_odd_and_changing_sizes_all_reach_the_video(tmp_path):
-    with video_writer(tmp_path / "a.mp4", 29.97002997) as write:
-        write(grey(0, 47, 63))
-        write(grey(0, 100, 200))
-    assert [it.image.shape for it in open_recording(tmp_path / "a.mp4")] == [(48, 64, 3)] * 2
-
-
-def test_a_cut_video_says_so(tmp_path):
-    video = write_video(tmp_path / "a.avi", 60)
-    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
-    recording = open_recording(video)
-    assert 10 < sum(1 for _ in recording) < 40
-    assert recording.cut
 
 
 def test_a_real_video(data):

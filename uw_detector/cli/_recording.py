@@ -12,8 +12,10 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+from uw_detector.cli import _signals
 from uw_detector.cli._numbers import positive
 from uw_detector.errors import UwDetectorError
+from uw_detector.video.names import VIDEO_SUFFIXES, WRITTEN_SUFFIXES
 
 if TYPE_CHECKING:
     from uw_detector.detections import Detections
@@ -25,7 +27,10 @@ if TYPE_CHECKING:
 
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", type=Path, help="a ROS 1 or ROS 2 bag, a video, an image or a folder of images")
+    add(
+        "source",
+        help="a bag, a video, an image, a folder of images, udp://, rtsp:// or an SDP file",
+    )
     add("--topic", help="the bag's image topic, if it has several")
     add("--every", type=positive(int), default=1, metavar="N", help="use one frame in N")
     add("--frames", type=positive(int), metavar="N", help="stop after N frames")
@@ -46,7 +51,9 @@ def chosen_frames(args: argparse.Namespace, recording: Recording) -> Iterator[Fr
     from uw_detector.recordings import progress
 
     frames = islice(recording.frames(args.every), args.frames)
-    return progress(frames, _frame_count(args, recording), recording.path.name)
+    # A stream has no other end, so Ctrl-C keeps what was found.
+    with _signals.handled(lambda _: setattr(recording, "stopped", True), recording.live):
+        yield from progress(frames, _frame_count(args, recording), recording.path.name)
 
 
 def plan_outputs(args: argparse.Namespace, recording: Recording) -> Outputs:
@@ -55,7 +62,6 @@ def plan_outputs(args: argparse.Namespace, recording: Recording) -> Outputs:
     from uw_detector.recordings import outputs
     from uw_detector.recordings.destinations import check_destination
     from uw_detector.recordings.images import ImageRecording
-    from uw_detector.recordings.video import CODECS, VIDEO_SUFFIXES
 
     planned: Outputs = {}
 
@@ -76,8 +82,10 @@ def plan_outputs(args: argparse.Namespace, recording: Recording) -> Outputs:
     plan(args.bag, outputs.bag_output, folder=True)
     path = args.annotated
     if path and path.suffix.lower() in VIDEO_SUFFIXES:
-        if path.suffix.lower() not in CODECS:
-            raise UwDetectorError(f"cannot write {path}: choose one of {', '.join(CODECS)}")
+        if path.suffix.lower() not in WRITTEN_SUFFIXES:
+            raise UwDetectorError(
+                f"cannot write {path}: choose one of {', '.join(WRITTEN_SUFFIXES)}"
+            )
         plan(path, partial(outputs.video_output, fps=recording.fps / args.every), folder=False)
     elif path and is_image_name(path.name):
         if _frame_count(args, recording) != 1:
@@ -93,13 +101,12 @@ def save_results(
 ) -> None:
     """Writes the outputs, and prints what was found and how fast. None is a dropped frame."""
     from uw_detector.detections import Detections
-    from uw_detector.recordings.video import CODECS
 
     counts: Counter[int] = Counter()
     frames, start = 0, perf_counter()
     with ExitStack() as stack:
         savers = {path: stack.enter_context(outputs[path](path, class_names)) for path in outputs}
-        videos = [save for path, save in savers.items() if path.suffix.lower() in CODECS]
+        videos = [save for path, save in savers.items() if path.suffix.lower() in WRITTEN_SUFFIXES]
         for frame, found in results:
             if found is None:
                 # A video keeps its pace. Elsewhere, no boxes would say that nothing was there.

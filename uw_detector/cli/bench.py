@@ -14,7 +14,7 @@ from uw_detector.support.files import refuse_existing, replacing
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", type=Path, nargs="?", help="a recording or images (default: a plain 1080p frame)")
+    add("source", nargs="?", help="a recording or images (default: a plain 1080p frame)")
     add("--model", action="extend", nargs="+", help="default: every shipped model")
     add(
         "--backend",

@@ -25,7 +25,7 @@ SAMPLE_FRAMES = 4
 Row = dict[str, Any]
 
 
-def sample_frames(source: Path | None, topic: str | None) -> list[Image]:
+def sample_frames(source: str | None, topic: str | None) -> list[Image]:
     if source is None:
         return [np.full((1080, 1920, 3), PAD_VALUE, np.uint8)]
     from uw_detector.recordings import open_recording

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from uw_detector.imaging.encodings import Bytes
 
 JPEG, PNG, TIFF = b"\xff\xd8", b"\x89PNG", (b"II*\0", b"MM\0*")
+BMP = b"BM"
 JPEG_SIZE_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 JPEG_SCAN_MARKER, JPEG_END = 0xDA, b"\xff\xd9"
 JPEG_MARKER = re.compile(rb"\xff[\xc0-\xfe]")
@@ -103,9 +104,15 @@ def stored_size(file: bytes) -> tuple[int, int]:
             return width, height
         if file.startswith(TIFF):
             return _tiff_size(file)
+        if file.startswith(BMP):
+            is_oldest = file[14:15] == b"\x0c"
+            width, height = struct.unpack_from("<HH" if is_oldest else "<ii", file, 18)
+            return width, abs(height)
+        if file.startswith(b"RIFF") and file[8:12] == b"WEBP":
+            return _webp_size(file)
     except (struct.error, KeyError) as error:
         raise UwDetectorError("the compressed image's header is damaged") from error
-    raise UwDetectorError("the compressed image is not a JPEG, PNG or TIFF file")
+    raise UwDetectorError("the compressed image is not a JPEG, PNG, TIFF, WebP or BMP file")
 
 
 def _jpeg_size(file: bytes) -> tuple[int, int]:
@@ -122,6 +129,16 @@ def _jpeg_size(file: bytes) -> tuple[int, int]:
             break
         position += struct.unpack_from(">H", file, position)[0]
     raise UwDetectorError("the JPEG is cut short")
+
+
+def _webp_size(file: bytes) -> tuple[int, int]:
+    if file[12:16] == b"VP8 ":
+        width, height = struct.unpack_from("<HH", file, 26)
+        return width & 0x3FFF, height & 0x3FFF
+    # Lossless and extended files store each side less one.
+    start, bits = (21, 14) if file[12:16] == b"VP8L" else (24, 24)
+    both = int.from_bytes(file[start : start + 6], "little")
+    return both % 2**bits + 1, (both >> bits) % 2**bits + 1
 
 
 def _tiff_size(file: bytes) -> tuple[int, int]:

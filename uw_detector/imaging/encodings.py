@@ -60,13 +60,14 @@ class BitDepth:
     So a dark frame is not brightened, and a corrupt one does not darken the stream for good.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, choices: tuple[int, ...] = SENSOR_BITS) -> None:
+        self._choices = choices
         self._peaks: deque[int] = deque(maxlen=FRAMES_REMEMBERED)
 
     def to_8_bit(self, pixels: Array) -> Image:
         self._peaks.append(int(pixels.max()))
         peak = max(self._peaks)
-        bits = next(bits for bits in SENSOR_BITS if peak < 2**bits)
+        bits = next(bits for bits in self._choices if peak < 2**bits)
         return np.asarray(cv2.convertScaleAbs(pixels, alpha=255 / (2**bits - 1)), np.uint8)
 
 

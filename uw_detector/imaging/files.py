@@ -12,11 +12,12 @@ import cv2
 import numpy as np
 
 from uw_detector.errors import UwDetectorError
-from uw_detector.imaging.compressed import JPEG, PNG, TIFF, decode_compressed, stored_size
-from uw_detector.imaging.encodings import check_size
+from uw_detector.imaging.compressed import JPEG, PNG, stored_size
+from uw_detector.imaging.encodings import SENSOR_BITS, BitDepth, check_size, pixels_to_bgr
 from uw_detector.support.arrays import Image
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
+IMAGE_SUFFIXES = (*JPEG_SUFFIXES, ".png", ".bmp", ".tif", ".tiff", ".webp")
 # EXIF's orientation entry, in either byte order, with a value that swaps width and height.
 QUARTER_TURN = re.compile(rb"\x01\x12\0\x03\0\0\0\x01\0[\5-\10]|\x12\x01\x03\0\x01\0\0\0[\5-\10]")
 
@@ -41,7 +42,7 @@ def read_image(path: Path) -> Image:
 def image_size(path: Path) -> tuple[int, int]:
     """The width and height that `read_image` would give, from the header where it can be."""
     with _contents(path) as file:
-        turned = b"Exif\0" in file and QUARTER_TURN.search(file)
+        turned = (b"Exif\0" in file or b"eXIf" in file) and QUARTER_TURN.search(file)
         if file.startswith((JPEG, PNG)) and not turned:
             return stored_size(file)
         height, width, _ = _decode(file).shape
@@ -67,11 +68,9 @@ def _contents(path: Path) -> Iterator[bytes]:
 
 
 def _decode(file: bytes) -> Image:
-    if file.startswith((PNG, *TIFF)):
-        return decode_compressed(file)  # scales 16-bit pixels as the node does
-    if file.startswith(JPEG):
-        check_size(*stored_size(file))
-    image = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR) if file else None
-    if image is None:
-        raise UwDetectorError("it is not an image")
-    return cast(Image, image)
+    check_size(*stored_size(file))
+    image = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if image is None or image.dtype not in (np.uint8, np.uint16):
+        raise UwDetectorError("it is damaged" if image is None else f"it holds {image.dtype}")
+    # A converter may have widened 8 bits to 16 without scaling them.
+    return pixels_to_bgr(image, None, BitDepth((8, *SENSOR_BITS)))

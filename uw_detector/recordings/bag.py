@@ -14,12 +14,13 @@ from typing import Any
 import yaml
 import zstandard
 from rosbags.serde import SerdeError
+from rosbags.typesys import TypesysError
 
 from uw_detector.errors import UwDetectorError, first_line
 from uw_detector.imaging.files import natural_order
-from uw_detector.messages import read_stamp
-from uw_detector.recordings.bag_types import TYPES
+from uw_detector.messages import NANOSECONDS, stamp_and_frame
 from uw_detector.recordings.bars import progress
+from uw_detector.recordings.definitions import deserialise
 from uw_detector.recordings.storage import (
     DAMAGE,
     MAX_RECORD_BYTES,
@@ -48,7 +49,8 @@ def is_bag(path: Path) -> bool:
 
 def stamp_of(message: Any, record: Record) -> int:
     """Some sensors, the BlueROV2's camera among them, leave the stamp at zero."""
-    return max(read_stamp(message.header), 0) or record.time
+    stamp, _ = stamp_and_frame(message)
+    return max(int(stamp.sec * NANOSECONDS + stamp.nanosec), 0) or record.time
 
 
 class Bag:
@@ -83,13 +85,11 @@ class Bag:
         """The message, with ROS 2's field names."""
         data, message_type = record.data, self.topics[record.topic].type
         try:
-            if record.ros1:
-                data = TYPES.ros1_to_cdr(data, message_type)
-            elif data[:4] == zstandard.FRAME_HEADER:
+            if not record.ros1 and data[:4] == zstandard.FRAME_HEADER:
                 checked_size(max(zstandard.frame_content_size(data), 0))
                 data = zstandard.decompress(data, MAX_RECORD_BYTES)
-            return TYPES.deserialize_cdr(memoryview(data), message_type)
-        except (SerdeError, AssertionError, *DAMAGE) as error:
+            return deserialise(memoryview(data), message_type, record.definition, record.ros1)
+        except (SerdeError, TypesysError, AssertionError, *DAMAGE) as error:
             raise UwDetectorError(f"the message is damaged: {first_line(error)}") from error
 
     def _read_metadata(self) -> list[Topic]:

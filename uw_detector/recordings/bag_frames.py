@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice, pairwise
@@ -14,7 +15,14 @@ import numpy as np
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.compressed import NOT_IMAGE_FILES
 from uw_detector.imaging.encodings import BitDepth
-from uw_detector.messages import NANOSECONDS, read_detections, read_picture, read_stamp
+from uw_detector.messages import (
+    NANOSECONDS,
+    PACKET_TYPES,
+    packet_format,
+    read_detections,
+    read_picture,
+    read_stamp,
+)
 from uw_detector.recordings.bag import Bag, stamp_of
 from uw_detector.recordings.bag_types import COMPRESSED_IMAGE, IMAGE, STRING
 from uw_detector.recordings.ground_truth import INFO_TOPIC, TRUTH_TOPIC, FrameInfo
@@ -41,6 +49,12 @@ class BagRecording(Recording):
         return NANOSECONDS / median(gaps) if gaps else DEFAULT_FPS
 
     def _stored(self) -> Iterator[Stored]:
+        if self._is_video():
+            from uw_detector.recordings.video import packet_frames
+
+            yield from packet_frames(self.bag, self.topic.name)
+            self.cut = self.bag.cut
+            return
         depth, index = BitDepth(), 0
         labels: dict[str, Record] = {}  # recorded just before their image
         label_topics = (INFO_TOPIC, TRUTH_TOPIC) if self.class_names else ()
@@ -52,6 +66,13 @@ class BagRecording(Recording):
             yield Stored(name, partial(self._decode, record, name, depth, labels))
             index += 1
         self.cut = self.bag.cut
+
+    def _is_video(self) -> bool:
+        if self.topic.type == COMPRESSED_IMAGE:
+            for record in self.bag.records([self.topic.name]):
+                with suppress(UwDetectorError):
+                    return packet_format(self.bag.decode(record)) is not None
+        return self.topic.type in PACKET_TYPES
 
     def _decode(
         self, record: Record, name: str, depth: BitDepth, labels: dict[str, Record]
@@ -78,11 +99,12 @@ def _choose_topic(bag: Bag, name: str | None) -> Topic:
     topics = [
         topic
         for topic in bag.topics.values()
-        if topic.type in (IMAGE, COMPRESSED_IMAGE) and not topic.name.endswith(NOT_IMAGE_FILES)
+        if topic.type in (IMAGE, COMPRESSED_IMAGE, *PACKET_TYPES)
+        and not topic.name.endswith(NOT_IMAGE_FILES)
     ]
     if not topics:
         others = ", ".join(bag.topics) or "no message that can be read"
-        raise UwDetectorError(f"{bag.path} has no raw, JPEG or PNG images: it holds {others}")
+        raise UwDetectorError(f"{bag.path} has no images or video: it holds {others}")
     chosen = [topic for topic in topics if not name or topic.name.strip("/") == name.strip("/")]
     if len(chosen) == 1:
         return chosen[0]

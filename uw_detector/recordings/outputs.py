@@ -18,13 +18,12 @@ import yaml
 
 from uw_detector.detections import Detections
 from uw_detector.imaging.drawing import draw
-from uw_detector.imaging.files import is_image_name
+from uw_detector.imaging.files import JPEG_SUFFIXES, is_image_name
 from uw_detector.messages import NANOSECONDS, detection_array
 from uw_detector.recordings.bag_types import vision_msgs
 from uw_detector.recordings.bag_writer import bag_writer, make_header
 from uw_detector.recordings.destinations import filling
 from uw_detector.recordings.recording import Frame
-from uw_detector.recordings.video import video_writer
 from uw_detector.support.arrays import Image
 from uw_detector.support.files import replacing, spreadsheet_text
 
@@ -128,8 +127,10 @@ def bag_output(path: Path, class_names: Sequence[str]) -> Iterator[Save]:
 
 @contextmanager
 def video_output(path: Path, class_names: Sequence[str], fps: float) -> Iterator[Save]:
+    from uw_detector.video.writer import video_writer
+
     with replacing(path) as scratch, video_writer(scratch, fps) as write:
-        yield lambda frame, found: write(draw(frame.image, found, class_names))
+        yield lambda frame, found: write(draw(frame.image, found, class_names), frame.stamp)
 
 
 @contextmanager
@@ -165,4 +166,8 @@ def _free_path(folder: Path, frame_name: str, suffix: str) -> Path:
 
 
 def _write_image(path: Path, image: Image) -> None:
-    path.write_bytes(cv2.imencode(path.suffix.lower(), image)[1].tobytes())
+    path.write_bytes(
+        cv2.imencode(
+            ".jpg" if path.suffix.lower() in JPEG_SUFFIXES else path.suffix.lower(), image
+        )[1].tobytes()
+    )

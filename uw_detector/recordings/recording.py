@@ -45,6 +45,8 @@ class Recording(ABC):
     length: int | None = None  # as the file states it: damage can make the frames fewer
     skipped = 0
     cut = False
+    live = False  # then a pass lasts until `stopped` is set
+    stopped = False
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -57,7 +59,7 @@ class Recording(ABC):
         return self.frames()
 
     def frames(self, every: int = 1) -> Iterator[Frame]:
-        """One frame in `every`. The others are never decoded."""
+        """One frame in `every`. The others are decoded only as far as a video needs."""
         self.skipped, self.cut, count = 0, False, 0
         for name, decode in islice(self._stored(), 0, None, every):
             try:
@@ -73,7 +75,7 @@ class Recording(ABC):
                 yield frame
         if not count:
             raise UwDetectorError(f"{self.path} holds no frame that can be read")
-        if self.skipped > SKIPS_NAMED:
+        if self.skipped > (0 if self.live else SKIPS_NAMED):
             log.warning("Skipped %d frames in all", self.skipped)
         if self.cut:
             log.warning("%s was cut short or damaged: %d frames could be read", self.path, count)

@@ -1,93 +1,71 @@
-"""Video files, read and written through OpenCV's FFmpeg."""
+"""Frames from a video file, or from a bag's topic of video."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import dropwhile
 from pathlib import Path
-from typing import cast
 
-import cv2
+import av
 
 from uw_detector.errors import UwDetectorError
-from uw_detector.imaging.encodings import check_size
+from uw_detector.messages import NANOSECONDS, packet_format, stamp_and_frame
+from uw_detector.recordings.bag import Bag, stamp_of
 from uw_detector.recordings.recording import Frame, Recording, Stored, frame_name, steady_stamp
 from uw_detector.support.arrays import Image
-
-# FFmpeg opens much else, such as text files and playlists that point at a network.
-VIDEO_SUFFIXES = (
-    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts"),
-    *(".wmv", ".asf", ".flv", ".ogv", ".mxf", ".h264", ".264", ".h265", ".hevc", ".mjpeg", ".mjpg"),
-)
-CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
-MAX_FPS = 1000
-SIDES = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
-SHORTFALL_SECONDS = 1  # some containers only estimate their length
+from uw_detector.video.decoder import SMEARED, Converter, Decoder
+from uw_detector.video.files import VideoFile
+from uw_detector.video.names import codec_named
 
 
 class VideoRecording(Recording):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        with _capture(path) as video:
-            check_size(*(int(video.get(side)) for side in SIDES))
-            fps, length = video.get(cv2.CAP_PROP_FPS), video.get(cv2.CAP_PROP_FRAME_COUNT)
-        self.fps = fps if 0 < fps <= MAX_FPS else self.fps
-        self.length = int(length) if length > 0 else None
+        self._file = VideoFile(path)
+        self.fps, self.length = self._file.fps or self.fps, self._file.length
 
     def _stored(self) -> Iterator[Stored]:
-        index, stamp = 0, -1
-        with _capture(self.path) as video:
-            while video.grab():
-                stated = round(video.get(cv2.CAP_PROP_POS_MSEC) * 1e6)
-                stamp = stated if stated > stamp else stamp + steady_stamp(1, self.fps)
-                yield Stored(name := frame_name(index), partial(_retrieve, video, name, stamp))
-                index += 1
-        played = max(index / self.fps, stamp / 1e9)
-        self.cut = played + SHORTFALL_SECONDS < (self.length or 0) / self.fps
+        stamp, period = None, steady_stamp(1, self.fps)
+        for index, (seconds, pixels) in enumerate(self._file.pictures()):
+            stated = -1 if seconds is None else round(seconds * NANOSECONDS)
+            if stamp is None:
+                stamp = max(stated, 0)
+            elif pixels or seconds is None:  # a lost picture is told of out of its turn
+                stamp = stated if stated > stamp else stamp + period
+            yield Stored(name := frame_name(index), partial(video_frame, pixels, name, stamp))
+        self.cut = self._file.damaged
 
 
-def _retrieve(video: cv2.VideoCapture, name: str, stamp: int) -> Frame:
-    whole, image = video.retrieve()
-    if not whole:
-        raise UwDetectorError("it cannot be decoded")
-    return Frame(cast(Image, image), name, stamp)
+def packet_frames(bag: Bag, topic: str) -> Iterator[Stored]:
+    convert = Converter()
+    # A recording of a running camera begins before its first key frame.
+    pictures = dropwhile(lambda it: it[1] is None, _pictures(bag, topic))
+    for index, ((stamp, frame_id), picture) in enumerate(pictures):
+        pixels, name = picture and partial(convert, picture), frame_name(index)
+        yield Stored(name, partial(video_frame, pixels, name, stamp, frame_id))
 
 
-@contextmanager
-def _capture(path: Path) -> Iterator[cv2.VideoCapture]:
-    video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-    try:
-        if not video.isOpened():
-            raise UwDetectorError(f"{path} is not a readable video: it may be cut short")
-        yield video
-    finally:
-        video.release()
+def _pictures(bag: Bag, topic: str) -> Iterator[tuple[tuple[int, str], av.VideoFrame | None]]:
+    decoder: Decoder[tuple[int, str]] | None = None
+    for record in bag.records([topic]):
+        try:
+            message = bag.decode(record)
+        except UwDetectorError:
+            yield from decoder.decode_bytes(b"", (record.time, "")) if decoder else ()
+            continue
+        if decoder is None:
+            if not (codec := codec_named(format := packet_format(message) or "")):
+                raise UwDetectorError(f"{topic} holds {format[:40]!r} video, not H.264 or H.265")
+            decoder = Decoder.of_packets(codec)
+        tag = stamp_of(message, record), stamp_and_frame(message)[1]
+        yield from decoder.decode_bytes(bytes(message.data), tag)
+    yield from decoder.finish((0, "")) if decoder else ()
 
 
-@contextmanager
-def video_writer(path: Path, fps: float) -> Iterator[Callable[[Image], None]]:
-    """Yields a function that adds a frame. Frames of another size are fitted to the first."""
-    video = cv2.VideoWriter()
-    size, written = (0, 0), 0
-
-    def write(image: Image) -> None:
-        nonlocal size, written
-        if not written:
-            height, width = image.shape[:2]
-            size = width + width % 2, height + height % 2  # the codecs need even sides
-            codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
-            if not video.open(str(path.absolute()), cv2.CAP_FFMPEG, codec, round(fps, 2), size):
-                raise UwDetectorError(f"OpenCV cannot write the video {path.name}")
-        video.write(image if image.shape[1::-1] == size else cv2.resize(image, size))
-        written += 1
-
-    try:
-        yield write
-    finally:
-        video.release()
-    # OpenCV says nothing when the disk fills.
-    with suppress(UwDetectorError):
-        if not written or (VideoRecording(path).length or 0) >= written:
-            return
-    raise UwDetectorError(f"the video {path.name} is incomplete: is the disk full?")
+def video_frame(
+    pixels: Callable[[], Image] | None, name: str, stamp: int, frame_id: str = ""
+) -> Frame:
+    if pixels is None:
+        raise UwDetectorError(SMEARED)
+    return Frame(pixels(), name, stamp, frame_id=frame_id)

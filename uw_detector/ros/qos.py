@@ -19,12 +19,13 @@ PICTURES = QoSProfile(depth=1)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # The executor empties this queue at once. It only lets a burst be counted, not lost.
 FRAME_QUEUE = 4
+PACKET_QUEUE = 64  # a lost packet of video costs every frame up to the next key frame
 
 
-def frames(reliable: bool, latched: bool = False) -> QoSProfile:
+def frames(reliable: bool, latched: bool = False, depth: int = FRAME_QUEUE) -> QoSProfile:
     policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
     durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
-    return QoSProfile(depth=FRAME_QUEUE, reliability=policy, durability=durability)
+    return QoSProfile(depth=depth, reliability=policy, durability=durability)
 
 
 def no_events() -> SubscriptionEventCallbacks:

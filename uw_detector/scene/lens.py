@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from uw_detector.errors import UwDetectorError
+from uw_detector.messages import TRANSPORTS
 from uw_detector.support.arrays import Array
 
 FISHEYE = ("equidistant", "fisheye")
@@ -95,4 +96,6 @@ def same_aspect(a: tuple[int, int], b: tuple[int, int]) -> bool:
 
 def camera_info_topic(image_topic: str) -> str:
     """Beside the image, where image_transport puts it."""
-    return image_topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+    for suffix in TRANSPORTS:
+        image_topic = image_topic.removesuffix(suffix)
+    return image_topic.rpartition("/")[0] + "/camera_info"

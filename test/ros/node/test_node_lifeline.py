@@ -1,4 +1,4 @@
-"""The node's second way in, for a Fast DDS shared-memory port that has gone deaf."""
+"""A Fast DDS shared-memory port that has gone deaf."""
 
 import re
 from contextlib import suppress
@@ -10,10 +10,13 @@ import pytest
 pytest.importorskip("rclpy")
 
 import rclpy
-from rig import FOUND, boxes, frame, wait_for
-from sensor_msgs.msg import Image
+from lifecycle_msgs.srv import GetState
+from rig import frame, wait_for
+from sensor_msgs.msg import CameraInfo, Image, Range
+from vision_msgs.msg import Detection3DArray
 
-from uw_detector.ros.node import lifeline
+from uw_detector.ros import qos
+from uw_detector.ros.node import lifeline, own_messages
 
 SOONER = "from uw_detector.ros.node import lifeline; lifeline.PATIENCE = 0.5"
 
@@ -31,10 +34,11 @@ def deafen(process):
     return ports
 
 
-def test_frames_get_through_when_the_nodes_port_has_gone_deaf(rig):
-    process = rig.launch(prelude=SOONER)
-    first = rig.camera()
-    first.detect()
+def test_a_node_whose_port_has_gone_deaf_moves_with_its_settings_and_counts(rig):
+    process = rig.launch(prelude=SOONER, tracking=True, position="range", camera_tilt=90)
+    first, counts = rig.camera(), rig.listen(own_messages.Counts, "counts", qos.LATCHED)
+    assert rig.set(classes="echinus").successful
+    wait_for(lambda: counts and sum(counts[-1].counts) == 1, first.detect)
     first.close()
     if not deafen(process):
         pytest.skip("the node is not using Fast DDS's shared memory")
@@ -42,9 +46,27 @@ def test_frames_get_through_when_the_nodes_port_has_gone_deaf(rig):
     restarted = rig.spin(lambda it: rclpy.create_node("cam", namespace=rig.namespace, context=it))
     camera = restarted.create_publisher(Image, "image", 10)
     first.results.clear()
-    wait_for(lambda: len(first.results) > 20, lambda: camera.publish(frame()))
-    assert boxes(first.results[-1]) == FOUND
-    assert "through a second DDS participant" in rig.log()
+    counts.clear()
+    wait_for(lambda: first.results and counts, lambda: camera.publish(frame([])))
+    assert "moving to a new participant" in rig.log()
+    assert sum(counts[-1].counts) == 1
+
+    info = CameraInfo(
+        width=640, height=384, k=[500.0, 0.0, 320.0, 0.0, 500.0, 192.0, 0.0, 0.0, 1.0]
+    )
+    inputs = {"camera_info": info, "range": Range(range=1.0, max_range=9.0), "image": frame()}
+    publishers = {restarted.create_publisher(type(it), name, 10): it for name, it in inputs.items()}
+    placed = rig.listen(Detection3DArray, "detections_3d")
+    wait_for(
+        lambda: placed and len(placed[-1].detections) == 1,
+        lambda: [publisher.publish(message) for publisher, message in publishers.items()],
+    )
+    client = restarted.create_client(GetState, "uw_detector/get_state")
+    replies = []
+    wait_for(
+        lambda: any(reply.done() for reply in replies),
+        lambda: replies.append(client.call_async(GetState.Request())),
+    )
     process.terminate()
     assert process.wait() == 0
 
@@ -53,12 +75,12 @@ def test_a_slow_camera_gets_a_participant_only_until_its_pace_is_known(monkeypat
     opened, now = Mock(), [0]
     monkeypatch.setattr(lifeline, "SideNode", opened)
     monkeypatch.setattr(lifeline, "monotonic", lambda: now[0])
-    line = lifeline.Lifeline(Mock(), Mock())
+    line = lifeline.Lifeline(Mock())
 
     def run(frames, period):
         for second in range(1, frames * period + 1):
             now[0] += 1
-            line.watch(Mock())
+            line.watch([])
             if second % period == 0:
                 line.heard()
 

@@ -80,7 +80,7 @@ def ids(message):
 
 
 def test_while_off_nothing_is_imported_subscribed_or_published(rig):
-    banned = "scipy", "uw_detector.scene", "visualization_msgs", "shapely"
+    banned = "scipy", "uw_detector.scene", "shapely", "av"
     rig.launch(prelude=f"import sys; sys.modules.update(dict.fromkeys({banned}))")
     camera = rig.camera()
     assert ids(camera.detect()) == {"echinus": "", "scallop": ""}

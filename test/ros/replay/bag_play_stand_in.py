@@ -29,7 +29,7 @@ with closing(SideNode("player")) as side:
         publishers[topic] = side.node.create_publisher(kind, names[topic], 10)
     time.sleep(args.delay)
     last = None
-    for topic, recorded, data, _ in bag.records(publishers):
+    for topic, recorded, data, *_ in bag.records(publishers):
         time.sleep((recorded - (last or recorded)) / 1e9 / args.rate)
         publishers[topic].publish(bytes(data))
         last = recorded

@@ -46,6 +46,7 @@ class Record(NamedTuple):
     time: int  # when it was recorded, in nanoseconds
     data: bytes | memoryview
     ros1: bool = False  # else `data` is CDR
+    definition: str = ""  # of its type, if the bag has it
 
 
 def scanning(records: Iterable[T]) -> Iterator[T]:

@@ -14,6 +14,7 @@ import lz4.frame
 import zstandard
 from mcap.records import Channel, Chunk, McapRecord, Message, Schema, Statistics
 from mcap.stream_reader import StreamReader
+from rosbags.typesys.msg import normalize_msgtype
 
 from uw_detector.recordings.storage import (
     DAMAGE,
@@ -49,14 +50,17 @@ def read_topics(path: Path) -> list[Topic]:
 
 
 def read_messages(path: Path, names: Collection[str]) -> Iterator[Record]:
-    topics = {}
+    channels, definitions = {}, {}
     with path.open("rb") as file:
         file.seek(len(MAGIC))
         for record in _records(file):
-            if isinstance(record, Channel):
-                topics[record.id] = record.topic
-            elif isinstance(record, Message) and topics[record.channel_id] in names:
-                yield Record(topics[record.channel_id], record.log_time, record.data)
+            if isinstance(record, Schema):
+                definitions[record.id] = record.data.decode(errors="replace")
+            elif isinstance(record, Channel):
+                channels[record.id] = record
+            elif isinstance(record, Message) and (it := channels[record.channel_id]).topic in names:
+                ros1, definition = it.message_encoding == "ros1", definitions.get(it.schema_id, "")
+                yield Record(it.topic, record.log_time, record.data, ros1, definition)
 
 
 def _count(records: Iterator[McapRecord]) -> list[Topic]:
@@ -65,7 +69,7 @@ def _count(records: Iterator[McapRecord]) -> list[Topic]:
     with suppress(*DAMAGE):  # reported when the messages are read
         for record in scanning(records):
             if isinstance(record, Schema):
-                types[record.id] = record.name
+                types[record.id] = normalize_msgtype(record.name)
             elif isinstance(record, Channel):
                 channels[record.id] = record
             elif isinstance(record, Message):

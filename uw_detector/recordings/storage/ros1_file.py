@@ -29,7 +29,7 @@ UNPACKERS = {"bz2": bz2.open, "lz4": lz4.frame.open}
 
 
 def read_topics(path: Path) -> list[Topic]:
-    topics: dict[int, tuple[str, str]] = {}
+    topics: dict[int, tuple[str, str, str]] = {}
     counts: Counter[int] = Counter()
     with path.open("rb") as file:
         index, size = _read_index_position(file), path.stat().st_size
@@ -40,14 +40,14 @@ def read_topics(path: Path) -> list[Topic]:
             with suppress(*DAMAGE):  # reported when the messages are read
                 for kind, header, body in scanning(_walk(file, size - start)):
                     if kind == RecordType.CONNECTION:
-                        topics[header.get_uint32("conn")] = _topic_and_type(header, body)
+                        topics[header.get_uint32("conn")] = _connection(header, body)
                     elif kind == RecordType.MSGDATA:
                         counts[header.get_uint32("conn")] += 1
                     elif kind == RecordType.CHUNK_INFO and start == index:
                         counts.update(dict(iter_unpack("<II", body)))
                 if counts:
                     break
-    return [Topic(*topic, counts[key]) for key, topic in topics.items()]
+    return [Topic(*topic[:2], counts[key]) for key, topic in topics.items()]
 
 
 def read_messages(path: Path, names: Collection[str]) -> Iterator[Record]:
@@ -56,16 +56,19 @@ def read_messages(path: Path, names: Collection[str]) -> Iterator[Record]:
         index, size = _read_index_position(file), path.stat().st_size
         for kind, header, body in _walk(file, size - file.tell()):
             if kind == RecordType.CONNECTION:
-                topics[header["conn"]] = header.get_string("topic")
-            elif kind == RecordType.MSGDATA and topics[header["conn"]] in names:
-                yield Record(topics[header["conn"]], header.get_time("time"), body, ros1=True)
+                topics[header["conn"]] = _connection(header, body)
+            elif kind == RecordType.MSGDATA and topics[header["conn"]][0] in names:
+                topic, _, definition = topics[header["conn"]]
+                yield Record(topic, header.get_time("time"), body, True, definition)
     if not 0 < index <= size:
         raise EOFError("it has no index")
 
 
-def _topic_and_type(header: Header, body: bytes) -> tuple[str, str]:
+def _connection(header: Header, body: bytes) -> tuple[str, str, str]:
+    """Its topic, its type and that type's definition."""
     details = Header.read(BytesIO(len(body).to_bytes(4, "little") + body))
-    return header.get_string("topic"), normalize_msgtype(details.get_string("type"))
+    definition = details.get("message_definition", b"").decode(errors="replace")
+    return header.get_string("topic"), normalize_msgtype(details.get_string("type")), definition
 
 
 def _read_index_position(file: BinaryIO) -> int:

@@ -6,6 +6,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 from uw_detector.recordings.storage import Record, Topic, scanning
@@ -26,7 +27,12 @@ def read_topics(path: Path) -> list[Topic]:
 
 
 def read_messages(path: Path, names: Collection[str]) -> Iterator[Record]:
-    topics = {key: name for key, name, _ in _topic_rows(path) if name in names}
+    definitions = _definitions(path)
+    topics = {
+        key: partial(Record, name, definition=definitions.get(kind, ""))
+        for key, name, kind in _topic_rows(path)
+        if name in names
+    }
     query = (
         "SELECT id, topic_id, timestamp, data FROM messages "
         f"WHERE topic_id IN ({','.join('?' * len(topics))}) ORDER BY id"
@@ -38,11 +44,11 @@ def read_messages(path: Path, names: Collection[str]) -> Iterator[Record]:
                 if not (isinstance(time, int) and isinstance(data, bytes)):
                     raise sqlite3.DatabaseError(f"row {row} is damaged")
                 last = row
-                yield Record(topics[key], time, data)
+                yield topics[key](time, data)
     except sqlite3.DatabaseError:
         for row, key, time, data in _surviving_messages(path):
             if row > last and key in topics:
-                yield Record(topics[key], time, data)
+                yield topics[key](time, data)
         raise
 
 
@@ -59,6 +65,14 @@ def _topic_rows(path: Path) -> list[tuple[int, str, str]]:
         database.execute("PRAGMA writable_schema = ON")
         rows = database.execute("SELECT id, name, type FROM topics")
         return [(key, str(name), str(message_type)) for key, name, message_type in rows]
+
+
+def _definitions(path: Path) -> dict[str, str]:
+    with _open(path) as database, suppress(sqlite3.DatabaseError):  # Humble has no such table
+        query = "SELECT topic_type, encoded_message_definition FROM message_definitions"
+        database.execute("PRAGMA writable_schema = ON")
+        return {kind: str(text) for kind, text in database.execute(query)}
+    return {}
 
 
 def _surviving_messages(path: Path) -> Iterator[tuple[int, int, int, bytes]]:

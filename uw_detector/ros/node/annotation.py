@@ -1,28 +1,35 @@
-"""The annotated image, drawn only while someone listens."""
+"""The annotated image, and boxes to lay over the camera's own video, while someone listens."""
 
 from __future__ import annotations
 
+from typing import Any
+
 import cv2
 import numpy as np
-from sensor_msgs.msg import CompressedImage, Image
+from geometry_msgs.msg import Point
+from std_msgs.msg import ColorRGBA
+from visualization_msgs.msg import ImageMarker
 
 from uw_detector.imaging.compressed import Picture
-from uw_detector.imaging.drawing import draw
+from uw_detector.imaging.drawing import class_colour, draw
 from uw_detector.imaging.letterbox import scaled_shape
 from uw_detector.messages import read_picture
 from uw_detector.ros import qos
-from uw_detector.ros.images import image_message, jpeg_message
+from uw_detector.ros.node.pictures import PicturePublisher
 from uw_detector.ros.node.sighting import Sighting
+
+LINES_ACROSS = 400  # a frame is as wide as this many of the overlay's lines
 
 
 class Annotator:
     def __init__(self, outputs: qos.Outputs) -> None:
-        self._raw = outputs.add(Image, "annotated_image", qos.PICTURES)
-        self._jpeg = outputs.add(CompressedImage, "annotated_image/compressed", qos.PICTURES)
+        self._pictures = PicturePublisher(outputs, "annotated_image")
+        self._overlay = outputs.add(ImageMarker, "overlay")
 
-    def publish(self, message: Image | CompressedImage, picture: Picture, seen: Sighting) -> None:
-        wants_raw, wants_jpeg = (it.get_subscription_count() for it in (self._raw, self._jpeg))
-        if not (wants_raw or wants_jpeg):
+    def publish(self, message: Any, picture: Picture, seen: Sighting) -> None:
+        if self._overlay.get_subscription_count():
+            self._overlay.publish(_overlay(seen))
+        if not self._pictures.is_watched():
             return
         full_size = max(picture.width, picture.height)
         size = min(seen.settings.annotated_size or full_size, full_size)
@@ -38,7 +45,26 @@ class Annotator:
             for class_id, track in zip(found.class_ids, seen.ids, strict=True)
         ]
         image = draw(image, found.with_boxes(found.boxes * (size / full_size)), class_names, labels)
-        if wants_jpeg:
-            self._jpeg.publish(jpeg_message(image, message.header, seen.settings.jpeg_quality))
-        if wants_raw:
-            self._raw.publish(image_message(image, message.header))
+        self._pictures.publish(image, seen.header, seen.settings.jpeg_quality)
+
+
+def colour_message(class_id: int, opacity: float = 1.0) -> ColorRGBA:
+    blue, green, red = (value / 255 for value in class_colour(class_id))
+    return ColorRGBA(r=red, g=green, b=blue, a=opacity)
+
+
+def _overlay(seen: Sighting) -> ImageMarker:
+    """Foxglove shows a topic's latest marker, so one holds every box. Its scale is a thickness."""
+    points, colours = [], []
+    for box, class_id in zip(seen.found.boxes.tolist(), seen.found.class_ids.tolist(), strict=True):
+        corners = [Point(x=box[x], y=box[y]) for x, y in ((0, 1), (2, 1), (2, 3), (0, 3))]
+        points += [corners[index] for index in (0, 1, 1, 2, 2, 3, 3, 0)]
+        colours += [colour_message(class_id)] * 4
+    return ImageMarker(
+        header=seen.header,
+        type=ImageMarker.LINE_LIST,
+        scale=max(seen.size[0] / LINES_ACROSS, 1.0),
+        outline_color=colour_message(0),
+        points=points,
+        outline_colors=colours,
+    )

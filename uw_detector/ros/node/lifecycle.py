@@ -15,7 +15,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from uw_detector.errors import UwDetectorError, first_line
+from uw_detector.errors import UwDetectorError, explain_missing_module, first_line
 from uw_detector.ros import qos
 from uw_detector.ros.node import own_messages
 from uw_detector.ros.node.announcer import ModelAnnouncer
@@ -39,16 +39,17 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 class DetectorNode(LifecycleNode):  # type: ignore[misc]
     """Configured, it has a `snapshot` and `cameras`. Active, it also has a `worker`."""
 
-    def __init__(self, **node_options: Any) -> None:
+    def __init__(self, settings: Settings | None = None, **node_options: Any) -> None:
         super().__init__("uw_detector", **node_options)
         self.log = ThrottledLog(self.get_logger())
         self.snapshot: Snapshot | None = None
         self.cameras: list[Camera] = []
         self.worker: Worker | None = None
+        self._outputs: list[qos.Outputs] = []
         self._loaded: Snapshot | None = None  # ahead of the transition that configures
         self._failure = ""
         self._model_changed = False
-        self._live = Parameters(self, self._prepare)
+        self._live = Parameters(self, self._prepare, settings)
         self._announcer = ModelAnnouncer(self, qos.Outputs(self))
         self._diagnostics = Diagnostics(self)
         change = next(it.callback for it in self.services if it.srv_type is ChangeState)
@@ -68,6 +69,22 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
     def start(self) -> bool:
         """Configures and activates. False, with the cause logged, if that fails."""
         return bool(self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS)
+
+    @property
+    def deaf(self) -> bool:
+        """Its DDS port is broken, so neither inputs nor service calls reach it."""
+        return any(camera.source.deaf for camera in self.cameras)
+
+    def succeed(self, other: DetectorNode) -> bool:
+        """Starts with the other's model, tracks and counts, and leaves it inactive."""
+        other._deactivate()
+        self._loaded = other.snapshot
+        if self.trigger_configure() != SUCCESS:
+            return False
+        for new, old in zip(self.cameras, other.cameras, strict=True):
+            new.scene.inherit(old.scene)
+            new.statistics = old.statistics
+        return bool(self.trigger_activate() == SUCCESS)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         return self._attempt("configure", self._configure, undo=self._release)
@@ -98,7 +115,10 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         try:
             step()
         except Exception as error:
-            self._failure = f"Cannot {verb}: {first_line(error)}"
+            cause = (
+                explain_missing_module(error) if isinstance(error, ModuleNotFoundError) else None
+            )
+            self._failure = f"Cannot {verb}: {cause or first_line(error)}"
             self.get_logger().error(self._failure)
             undo()
             return FAILURE
@@ -120,9 +140,10 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
     def _configure(self) -> None:
         loaded, self._loaded, settings = self._loaded, None, self.settings
         check_scene(settings)
-        self._use(loaded if loaded and loaded.settings is settings else Snapshot.load(settings))
-        for name, topic in settings.camera_topics().items():
-            self.cameras.append(Camera(self, self.log, name, topic, self._current))
+        self._use(loaded if loaded and loaded.settings == settings else Snapshot.load(settings))
+        for name in settings.camera_topics():
+            self._outputs.append(outputs := qos.Outputs(self, name))
+            self.cameras.append(Camera(self, self.log, name, outputs, self._current))
 
     def _activate(self) -> None:
         self.worker = Worker()
@@ -139,9 +160,9 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
 
     def _release(self) -> None:
         self._deactivate()
-        self.snapshot, self._model_changed = None, True
-        while self.cameras:
-            self.cameras.pop().outputs.destroy()
+        self.snapshot, self.cameras, self._model_changed = None, [], True
+        while self._outputs:
+            self._outputs.pop().destroy()
 
     def _current(self) -> Snapshot:
         if (snapshot := self.snapshot) is None:
@@ -193,7 +214,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         for camera, health in zip(cameras, healths[1:], strict=True):
             values = camera.statistics.summary()
             camera.publish_statistics(values)
-            topic = camera.source.stream.topic
+            topic = camera.source.name
             statuses.append(self._diagnostics.status(camera.name, topic, health, values))
         self._diagnostics.publish(statuses)
 

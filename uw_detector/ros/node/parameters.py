@@ -19,22 +19,30 @@ from rclpy.parameter import Parameter
 from uw_detector.errors import UwDetectorError, first_line
 from uw_detector.ros.node.background import in_background, take_over
 from uw_detector.ros.node.settings import DECLARATIONS, Declaration, Settings
+from uw_detector.video.names import without_secrets
 
 # Parameters that a file may give as a YAML mapping.
-MAPPINGS = ("class_thresholds", "cameras", "camera_tilts", "range_offsets")
+MAPPINGS = (
+    "class_thresholds",
+    "cameras",
+    "camera_tilts",
+    "range_offsets",
+    "calibrations",
+    "frame_ids",
+)
 Commit = Callable[[], None]
 # Given new settings and whether they ask for a model to be loaded, does all that can fail.
 Prepare = Callable[[Settings, bool], Commit]
 
 
 class Parameters:
-    def __init__(self, node: Node, prepare: Prepare) -> None:
+    def __init__(self, node: Node, prepare: Prepare, settings: Settings | None) -> None:
         self._node = node
         self._prepare = prepare
         self._prepared: Commit | None = None
-        self.settings = Settings().changed(_start_values(node))
+        self.settings = settings or Settings().changed(_start_values(node))
         for name, declared in DECLARATIONS.items():
-            value = getattr(self.settings, name)
+            value = self.settings.shown(name)
             node.declare_parameter(name, value, _descriptor(declared, value), ignore_override=True)
         node.add_on_set_parameters_callback(self._on_set)
         # rclpy's own handlers would hold up every frame for as long as a model loads.
@@ -79,13 +87,16 @@ class Parameters:
 
     def _changed(self, asked: Sequence[Parameter]) -> tuple[Settings, bool]:
         values = {it.name: it.value for it in asked if it.name in DECLARATIONS}
+        if fixed := [name for name in values if DECLARATIONS[name].read_only]:
+            raise UwDetectorError(f"{fixed[0]} is read-only: it can be set only at start-up")
         settings = self.settings.changed(values)
         # The same path may hold a new file.
         return settings, "model" in values or settings.loading() != self.settings.loading()
 
     def _refuse(self, error: Exception) -> SetParametersResult:
-        self._node.get_logger().warning(f"Refused a parameter: {first_line(error)}")
-        return SetParametersResult(successful=False, reason=first_line(error))
+        reason = without_secrets(first_line(error))
+        self._node.get_logger().warning(f"Refused a parameter: {reason}")
+        return SetParametersResult(successful=False, reason=reason)
 
 
 def _start_values(node: Node) -> dict[str, Any]:

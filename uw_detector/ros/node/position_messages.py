@@ -12,8 +12,8 @@ from std_msgs.msg import ColorRGBA, Header
 from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
 from visualization_msgs.msg import Marker, MarkerArray
 
-from uw_detector.imaging.drawing import class_colour
 from uw_detector.ros import qos
+from uw_detector.ros.node.annotation import colour_message
 from uw_detector.ros.node.sighting import Sighting
 from uw_detector.scene.position import Placements
 from uw_detector.support.arrays import Array
@@ -71,9 +71,8 @@ def _markers(
     yield Marker(header=header, action=Marker.DELETEALL)
     for number, (detection, class_id) in enumerate(zip(detections, class_ids, strict=True)):
         box, name = detection.bbox, detection.results[0].hypothesis.class_id
-        blue, green, red = (value / 255 for value in class_colour(class_id))
         common = {"header": header, "id": number, "pose": box.center, "lifetime": MARKER_LIFE}
-        colour = ColorRGBA(r=red, g=green, b=blue, a=0.5)
+        colour = colour_message(class_id, 0.5)
         yield Marker(ns="animals", type=Marker.SPHERE, scale=box.size, color=colour, **common)
         yield Marker(
             ns="labels",

@@ -35,8 +35,13 @@ class Scene:
     def __init__(self, node: Node, log: ThrottledLog, name: str, outputs: qos.Outputs) -> None:
         self._node, self._log, self._name, self._outputs = node, log, name, outputs
         self._tracks: Tracks | None = None
+        self._earlier: Tracks | None = None
         self._positions: Positions | None = None
         self._tracking_fault = ""
+
+    def inherit(self, other: Scene) -> None:
+        """Its tracks and counts go on here."""
+        self._earlier = other._tracks or other._earlier
 
     def follow(self, snapshot: Snapshot, image_topic: str) -> None:
         """Keeps in step with the settings."""
@@ -44,7 +49,10 @@ class Scene:
         if settings.tracking and self._tracks is None:
             from uw_detector.ros.node.tracks import Tracks
 
-            self._tracks = Tracks(self._node, self._outputs, snapshot.detector.class_names)
+            self._tracks = Tracks(
+                self._node, self._outputs, snapshot.detector.class_names, self._earlier
+            )
+            self._earlier = None
         if settings.position != NO_POSITION and self._positions is None:
             from uw_detector.ros.node.positions import Positions
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from uw_detector import options
 from uw_detector.errors import UwDetectorError
+from uw_detector.video.names import check_stream, is_stream, without_secrets
 
 T = TypeVar("T")
 MODELS_OWN = -1.0
@@ -74,8 +75,21 @@ class Settings:
     classes: str = _parameter("", "The only classes reported, such as echinus, starfish.")
     cameras: str = _parameter(
         "",
-        "Several cameras, such as front=/front/image_raw, down=/down/image_raw.",
+        "Several cameras, such as front=udp://0.0.0.0:5600, down=/down/image_raw.",
         read_only=True,
+    )
+    stream: str = _parameter(
+        "", "In place of a topic: udp://ADDRESS:PORT, rtsp://... or an SDP file.", read_only=True
+    )
+    calibration: str = _parameter("", "A stream's camera calibration file.", read_only=True)
+    calibrations: str = _parameter(
+        "", "calibration for single cameras, such as front=/data/front.yaml.", read_only=True
+    )
+    frame_id: str = _parameter(
+        "", "A stream's frame. Empty gives the camera's name and _optical_frame.", read_only=True
+    )
+    frame_ids: str = _parameter(
+        "", "frame_id for single cameras, such as front=bow_optical.", read_only=True
     )
     reliability: str = _parameter(
         options.AUTO,
@@ -135,9 +149,19 @@ class Settings:
         if MODELS_OWN < settings.score_threshold < 0:
             raise UwDetectorError("score_threshold must be from 0 to 1, or -1 for the model's own")
         settings.tuning()
-        for camera in settings.camera_topics():
+        for camera, source in settings.camera_topics().items():
             settings.mounting(camera)
+            settings.optics(camera)
+            if settings.stream or is_stream(source):
+                check_stream(source)
         return settings
+
+    def shown(self, name: str) -> Any:
+        """A value as other nodes may read it."""
+        value = getattr(self, name)
+        if name in ("stream", "cameras") and without_secrets(value) != value:
+            return ", ".join(map(without_secrets, _items(value) if name == "cameras" else [value]))
+        return value
 
     def loading(self) -> dict[str, Any]:
         """Detector's keywords that choose and load the model."""
@@ -168,26 +192,33 @@ class Settings:
             )
         return tilt, self._of_camera("range_offset", camera)
 
-    def _of_camera(self, name: str, camera: str) -> float:
-        text = getattr(self, f"{name}s")
+    def optics(self, camera: str) -> tuple[str, str]:
+        """A stream's frame, and its calibration file if it has one."""
+        frame_id = self._of_camera("frame_id", camera) or f"{camera or 'camera'}_optical_frame"
+        return frame_id, self._of_camera("calibration", camera)
+
+    def _of_camera(self, name: str, camera: str) -> Any:
+        text, kind = getattr(self, f"{name}s"), type(getattr(self, name))
         try:
-            values = {key: _checked(name, float(value)) for key, value in _pairs(text)}
+            values = {key: _checked(name, kind(value)) for key, value in _pairs(text)}
         except ValueError:
             raise UwDetectorError(f"{name}s must read like 'front=0.5', not {text!r}") from None
         if unknown := values.keys() - self.camera_topics().keys():
             raise UwDetectorError(f"{name}s names {min(unknown)!r}, which is not in cameras")
-        return float(values.get(camera, getattr(self, name)))
+        return values.get(camera, getattr(self, name))
 
     def camera_topics(self) -> dict[str, str]:
-        """Each camera's image topic, by its name. A sole camera has the empty name."""
+        """Each camera's image topic or stream, by its name. A sole camera has the empty name."""
+        if self.stream and self.cameras:
+            raise UwDetectorError("give either stream or cameras, which may hold streams too")
         pairs = _pairs(self.cameras)
         topics = {name: topic or f"{name}/image" for name, topic in pairs}
         if len(topics) < len(pairs) or not all(re.fullmatch(r"[A-Za-z]\w*", n) for n in topics):
             raise UwDetectorError(
                 "cameras must read like 'front=/front/image_raw, down=/down/image_raw', "
-                f"with each name once, not {self.cameras!r}"
+                f"with each name once, not {without_secrets(self.cameras)!r}"
             )
-        return topics or {"": "image"}
+        return topics or {"": self.stream.strip() or "image"}
 
 
 DECLARATIONS: dict[str, Declaration] = {it.name: it.metadata["ros"] for it in fields(Settings)}
@@ -199,8 +230,8 @@ def _items(text: str) -> list[str]:
 
 
 def _pairs(text: str) -> list[tuple[str, str]]:
-    halves = (re.sub(":=?", "=", item, count=1).partition("=") for item in _items(text))
-    return [(name.strip(), value.strip()) for name, _, value in halves]
+    halves = ([*re.split(":=|:(?!//)|=", item, maxsplit=1), ""] for item in _items(text))
+    return [(name.strip(" '\""), value.strip(" '\"")) for name, value, *_ in halves]
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from std_msgs.msg import Header
@@ -10,6 +10,15 @@ from std_msgs.msg import Header
 from uw_detector.detections import Detections
 from uw_detector.messages import NANOSECONDS
 from uw_detector.ros.node.settings import Settings
+from uw_detector.support.arrays import Image
+
+
+class VideoFrame(NamedTuple):
+    """What stands for an image message when a camera sends video."""
+
+    header: Header
+    pixels: Callable[[], Image] | None
+    fault: str = ""  # why there are none
 
 
 class Moment(NamedTuple):

@@ -10,6 +10,7 @@ from uw_detector.imaging.compressed import Picture
 from uw_detector.imaging.encodings import BitDepth
 from uw_detector.messages import read_picture
 from uw_detector.ros.node.settings import Settings
+from uw_detector.ros.node.sighting import VideoFrame
 
 
 class Snapshot(NamedTuple):
@@ -23,6 +24,9 @@ class Snapshot(NamedTuple):
         return cls(Detector(**settings.loading(), **settings.tuning()), settings)
 
     def decode(self, message: Any, depth: BitDepth | None = None) -> Picture:
+        if isinstance(message, VideoFrame) and message.pixels:
+            image = message.pixels()
+            return Picture(image, image.shape[1], image.shape[0])
         long_side = self.detector.input_size if self.settings.reduce_jpeg else None
         return read_picture(message, depth, long_side)
 

@@ -24,11 +24,13 @@ class Stream(NamedTuple):
         return f"{self.topic} ({self.message_type.__name__}, {reliability})"
 
     def subscribe(self, node: Node, on_message: Callable[[Any], None]) -> Subscription:
+        may_be_video = self.message_type.__name__.startswith(("Compressed", "FFMPEG"))
+        depth = qos.PACKET_QUEUE if may_be_video else qos.FRAME_QUEUE
         return node.create_subscription(
             self.message_type,
             self.topic,
             on_message,
-            qos.frames(self.reliable, self.latched),
+            qos.frames(self.reliable, self.latched, depth),
             callback_group=ReentrantCallbackGroup(),
             event_callbacks=qos.no_events(),
         )

@@ -20,11 +20,15 @@ from uw_detector.support.arrays import Image
 
 
 class Tracks:
-    def __init__(self, node: Node, outputs: qos.Outputs, class_names: Sequence[str]) -> None:
+    def __init__(
+        self, node: Node, outputs: qos.Outputs, class_names: Sequence[str], earlier: Tracks | None
+    ) -> None:
         self._node = node
-        self._tracker, self._census = Tracker(), Census()
+        self._tracker: Tracker = earlier._tracker if earlier else Tracker()
+        self._census: Census = earlier._census if earlier else Census()
         self._lock = threading.Lock()  # the worker counts, and the executor resets
-        self._header, self._since = Header(), node.get_clock().now().to_msg()
+        self._header = Header()
+        self._since: Any = earlier._since if earlier else node.get_clock().now().to_msg()
         self._class_names = class_names
         self._published: Counter[str] = Counter()
         self._counts = own_messages.Counts and outputs.add(

@@ -54,6 +54,7 @@ class _Child:
                 stdout=subprocess.PIPE if role == "camera" else log,
                 stderr=log,
                 pipesize=PIPE_BYTES,
+                start_new_session=True,  # Ctrl-C is for the caller to answer
                 env=private_environment() | {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}"},
             )
         assert self._process.stdin is not None

@@ -1,0 +1,1 @@
+"""Video files, streams and packets, on PyAV. Only `names` loads without it."""
