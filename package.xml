@@ -26,6 +26,7 @@
   <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <!-- uw_detector_msgs is optional. Listed here, it would stop rosdep wherever it is not linked. -->

@@ -17,7 +17,7 @@ EXTRAS = {
         "safetensors>=0.4",
         "torch>=2.8",
     ],
-    "report": ["Jinja2>=3", "matplotlib>=3.5", "shapely>=2"],
+    "report": ["Jinja2>=3", "matplotlib>=3.5", "pillow>=9", "shapely>=2"],
     "tracking": ["scipy>=1.8"],
     "openvino": ["openvino>=2024.4"],
 }

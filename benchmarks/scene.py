@@ -24,7 +24,7 @@ from uw_detector import Detections, Detector
 from uw_detector.datasets import load_dataset
 from uw_detector.imaging.files import read_image
 from uw_detector.scene import position
-from uw_detector.scene.census import Census
+from uw_detector.scene.animals import Animals
 from uw_detector.scene.lens import Lens
 from uw_detector.scene.tracking import Tracker, one_box_each
 
@@ -69,9 +69,9 @@ def sweeps(args: argparse.Namespace) -> None:
     random, frames = np.random.default_rng(0), 0
     for first in range(0, len(samples), FRAMES_PER_SWEEP):
         run = samples[first : first + FRAMES_PER_SWEEP]
-        tracker, census, ours = Tracker(), Census(), Identities()
+        tracker, census, ours = Tracker(), Animals(), Identities()
         peer, theirs = args.peer and Peer(), Identities()
-        label_tracker, label_census = Tracker(), Census()
+        label_tracker, label_census = Tracker(), Animals()
         for shot in sweep([read_image(it.path) for it in run], [it.truth for it in run], first):
             frames += 1
             found = Detections() if shot.blind else detector(shot.image)

@@ -7,11 +7,13 @@ import cv2
 import numpy as np
 from blob_model import COLOURS
 
+from uw_detector.messages import write_stamp
 from uw_detector.recordings.bag_types import Blanks, sensor_msgs
 
 PLUMB_BOB = ("plumb_bob", (-0.22, 0.06, 0.002, -0.001, 0.0))
 RATIONAL = ("rational_polynomial", (0.4, 0.05, 0.001, 0.001, 0.0, 0.55, 0.1, 0.0))
 FISHEYE = ("equidistant", (0.03, -0.01, 0.002, 0.0))
+TF_TYPES = Blanks("tf2_msgs"), Blanks("geometry_msgs")
 UNDISTORTED = ("plumb_bob", (0.0,) * 5)
 
 
@@ -26,8 +28,9 @@ def camera_info(size, focal, lens=UNDISTORTED, types=sensor_msgs):
     return info
 
 
-def range_message(metres, types=sensor_msgs):
+def range_message(metres, types=sensor_msgs, frame_id=""):
     message = types.Range()
+    message.header.frame_id = frame_id
     message.min_range, message.max_range, message.range = 0.2, 30.0, metres
     return message
 
@@ -132,6 +135,38 @@ def odometry(x, y, yaw=0.0, frame_id="odom"):
     pose.position.x, pose.position.y = x, y
     pose.orientation.z, pose.orientation.w = np.sin(yaw / 2), np.cos(yaw / 2)
     return message
+
+
+def set_pose(point, quaternion, at, degrees=(0, 0, 0)):
+    """`degrees` are roll, pitch and yaw."""
+    from scipy.spatial.transform import Rotation
+
+    point.x, point.y, point.z = map(float, at)
+    turn = Rotation.from_euler("xyz", degrees, degrees=True).as_quat().tolist()
+    quaternion.x, quaternion.y, quaternion.z, quaternion.w = turn
+
+
+def transforms(rows, stamp=0, types=TF_TYPES):
+    """A TFMessage, from rows of a parent, a child, a position and angles."""
+    message = types[0].TFMessage()
+    for parent, child, *pose in rows:
+        message.transforms.append(it := types[1].TransformStamped())
+        it.header.frame_id, it.child_frame_id = parent, child
+        write_stamp(it.header, stamp)
+        set_pose(it.transform.translation, it.transform.rotation, *pose)
+    return message
+
+
+# A vehicle that is 9 m down and 1 m up. Its camera is ahead, and its altimeter astern and lower.
+MOUNTS = [
+    ("base_link", "camera_link", (0.3, 0, 0), (0, 90, 0)),
+    ("camera_link", "optical", (0, 0, 0), (-90, 0, -90)),
+    ("base_link", "ping", (-0.2, 0, -0.25), (0, 90, 0)),
+]
+
+
+def vehicle_at(forward):
+    return [("map", "odom", (0, 0, -9)), ("odom", "base_link", (forward - 0.3, 0, 0))]
 
 
 def fix(longitude, latitude, status=0):

@@ -89,7 +89,7 @@ class Identities:
         self.frames_in_view = Counter()  # by (animal, class id)
 
     def add(self, shot, found, ids):
-        fit = overlaps(found.boxes, shot.truth)
+        fit = overlaps(found.boxes, shot.truth.boxes)
         fit[fit < 0.5] = 0
         rows, columns = linear_sum_assignment(fit, maximize=True)
         paired = fit[rows, columns] > 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,11 @@ class Detections:
         for name, column in columns.items():
             column.flags.writeable = False
             object.__setattr__(self, name, column)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Detections]) -> Detections:
+        columns = zip(*((it.boxes, it.scores, it.class_ids) for it in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.scores)

@@ -23,7 +23,8 @@ from uw_detector.errors import UwDetectorError, explain_missing_module, first_li
 from uw_detector.imaging.letterbox import Letterbox
 from uw_detector.model.catalog import find_model
 from uw_detector.model.codec import codec_of
-from uw_detector.support.arrays import Image
+from uw_detector.model.tiles import SURE, detect_in_tiles
+from uw_detector.support.arrays import Floats, Image
 
 FRAME_SHAPES_KEPT = 8
 
@@ -41,7 +42,8 @@ class Detector:
 
     `input_size` is the long side of the network's input. `score_threshold` defaults to the
     model's own, and `class_thresholds` overrides it by class name. `classes`, if given, are
-    the only ones reported. With `threads=0`, each fast core gets one.
+    the only ones reported. With `threads=0`, each fast core gets one. `tiles` is auto, which
+    also looks at a still of more than 10 megapixels in tiles, always or never.
     """
 
     def __init__(
@@ -56,6 +58,7 @@ class Detector:
         score_threshold: float | None = None,
         class_thresholds: Mapping[str, float] | None = None,
         classes: Iterable[str] = (),
+        tiles: str = options.AUTO,
     ) -> None:
         files = find_model(model)
         check_input_size(input_size)
@@ -68,7 +71,7 @@ class Detector:
 
         with _loading(model):
             open_backend(files, backend, device, precision, threads, try_out)
-        self._tune(input_size, score_threshold, class_thresholds, classes)
+        self._tune(input_size, score_threshold, class_thresholds, classes, tiles)
 
     @classmethod
     def from_backend(cls, backend: Backend, model: str) -> Detector:
@@ -85,18 +88,47 @@ class Detector:
         score_threshold: float | None = None,
         class_thresholds: Mapping[str, float] | None = None,
         classes: Iterable[str] = (),
+        tiles: str = options.AUTO,
     ) -> Detector:
         """A second detector on the same loaded model. Settings left out take their defaults."""
         other = copy.copy(self)
-        other._tune(input_size, score_threshold, class_thresholds, classes)
+        other._tune(input_size, score_threshold, class_thresholds, classes, tiles)
         return other
 
     def __call__(self, bgr: Image) -> Detections:
         """The objects in an H x W x 3 uint8 image, best first, in its own pixels."""
         return self.timed(bgr)[0]
 
-    def timed(self, bgr: Image) -> tuple[Detections, StageTimes]:
+    def timed(self, bgr: Image, video: bool = False) -> tuple[Detections, StageTimes]:
+        """A frame of `video` is no still, however large."""
         _check_image(bgr)
+        if not self.uses_tiles(bgr.shape[1], bgr.shape[0], video):
+            return self._look(bgr, self._thresholds)
+        start, stages = perf_counter(), []
+        thresholds = np.where(self._reported, np.minimum(self._thresholds, SURE), 1)
+
+        def detect(piece: Image) -> Detections:
+            found, times = self._look(piece, thresholds.astype(np.float32))
+            stages.append(times)
+            return found
+
+        tile = self._codec.fixed_shape or (self.input_size, self.input_size)
+        found = detect_in_tiles(bgr, tile, detect, self._thresholds)
+        before, during, _ = np.sum(stages, axis=0).tolist()
+        return found, StageTimes(before, during, perf_counter() - start - before - during)
+
+    def uses_tiles(self, width: int, height: int, video: bool = False) -> bool:
+        is_large_still = width * height > options.LARGE_STILL and not video
+        return self.tiles == options.ALWAYS or (self.tiles == options.AUTO and is_large_still)
+
+    def __str__(self) -> str:
+        backend = self.backend
+        return (
+            f"{self.model} on {backend.name} ({backend.device}, {backend.precision}) "
+            f"at input size {self.input_size}"
+        )
+
+    def _look(self, bgr: Image, thresholds: Floats) -> tuple[Detections, StageTimes]:
         with self._lock:
             start = perf_counter()
             letterbox = self._letterbox_for(bgr.shape[:2])
@@ -105,18 +137,11 @@ class Detector:
             encoded = perf_counter()
             outputs = self.backend(tensor)
             inferred = perf_counter()
-            found = self._codec.decode(outputs, canvas.shape[:2], self._thresholds)
+            found = self._codec.decode(outputs, canvas.shape[:2], thresholds)
         boxes = letterbox.to_frame(found.boxes)
         visible = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
         found = found.with_boxes(boxes)[visible & self._reported[found.class_ids]]
         return found, StageTimes(encoded - start, inferred - encoded, perf_counter() - inferred)
-
-    def __str__(self) -> str:
-        backend = self.backend
-        return (
-            f"{self.model} on {backend.name} ({backend.device}, {backend.precision}) "
-            f"at input size {self.input_size}"
-        )
 
     def _attach(self, backend: Backend, model: str) -> None:
         self.model = model
@@ -131,8 +156,12 @@ class Detector:
         score_threshold: float | None = None,
         class_thresholds: Mapping[str, float] | None = None,
         classes: Iterable[str] = (),
+        tiles: str = options.AUTO,
     ) -> None:
         codec, names = self._codec, self.class_names
+        if tiles not in options.TILES:
+            raise UwDetectorError(f"tiles must be one of {', '.join(options.TILES)}, not {tiles!r}")
+        self.tiles = tiles
         check_input_size(input_size)
         self.input_size = max(codec.fixed_shape) if codec.fixed_shape else int(input_size)
         self.score_threshold = _checked_threshold(

@@ -8,7 +8,7 @@ EXTRAS = {
     "safetensors": "train",
     "onnx": "train",
     "onnxscript": "train",
-    "PIL": "train",
+    "PIL": "report",
     "openvino": "openvino",
     "matplotlib": "report",
     "jinja2": "report",
@@ -21,6 +21,10 @@ PACKAGES = {"cv2": "opencv-python-headless", "yaml": "PyYAML", "rknnlite": "rknn
 
 class UwDetectorError(Exception):
     """Bad input or a missing piece. The message names the cause and, where known, the cure."""
+
+
+class NotYet(UwDetectorError):
+    """What is missing may still come."""
 
 
 def first_line(error: BaseException) -> str:

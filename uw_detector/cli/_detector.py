@@ -11,8 +11,12 @@ from uw_detector import options
 
 if TYPE_CHECKING:
     from uw_detector.detector import Detector
+    from uw_detector.recordings import Recording
 
-KEYWORDS = ("model", "backend", "device", "precision", "threads", "input_size", "score_threshold")
+KEYWORDS = (
+    *("model", "backend", "device", "precision", "threads"),
+    *("input_size", "score_threshold", "tiles"),
+)
 MODEL_HELP = f"a shipped model's name or a model file (default: {options.DEFAULT_MODEL})"
 
 
@@ -36,6 +40,12 @@ def add_runtime_arguments(parser: argparse.ArgumentParser) -> None:
         default=options.DEFAULT_INPUT_SIZE,
         help="long side of the network's input (default: %(default)s)",
     )
+    add(
+        "--tiles",
+        choices=options.TILES,
+        default=options.AUTO,
+        help="also look in tiles, for small animals; auto does in stills above 10 megapixels",
+    )
 
 
 def add_threshold_argument(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +55,11 @@ def add_threshold_argument(parser: argparse.ArgumentParser) -> None:
 def keywords(args: argparse.Namespace, **changes: object) -> dict[str, Any]:
     """For a Detector, and as a node's parameters."""
     return {name: value for name, value in vars(args).items() if name in KEYWORDS} | changes
+
+
+def suited_to(recording: Recording, args: argparse.Namespace) -> dict[str, str]:
+    """Changes to the keywords."""
+    return {"tiles": options.NEVER} if recording.video and args.tiles == options.AUTO else {}
 
 
 def open_detector(args: argparse.Namespace, **changes: object) -> Detector:

@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
 
     recording = open_recording(args.source, args.topic)
     outputs = _recording.plan_outputs(args, recording)
-    detector = _detector.open_detector(args)
+    detector = _detector.open_detector(args, **_detector.suited_to(recording, args))
     frames = _recording.chosen_frames(args, recording)
     results = ((frame, detector(frame.image)) for frame in frames)
     _recording.save_results(results, detector.class_names, outputs)

@@ -45,6 +45,7 @@ def run(args: argparse.Namespace) -> None:
     parameters = _detector.keywords(args)
     if args.to and parameters != args.node_defaults:
         raise UwDetectorError("the node at --to has its own model and settings: leave them out")
+    parameters |= _detector.suited_to(recording, args)
     latencies: list[float | None] = []
 
     def results() -> Iterator[tuple[Frame, Detections | None]]:

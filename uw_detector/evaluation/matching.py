@@ -29,14 +29,16 @@ class Candidates(NamedTuple):
     pair_ious: Array
 
 
-def scored_rows(found: Detections) -> Integers:
+def scored_rows(labels: Detections, found: Detections) -> Integers:
     """The detections that count, by class and then best first."""
     order = np.lexsort((-found.scores, found.class_ids))
-    return order[_rank_in_run(found.class_ids[order]) < MAX_PER_CLASS]
+    # COCO's frames have fewer labels than that. A large still may have many times as many.
+    limit = MAX_PER_CLASS * (1 + max(len(labels) - 1, 0) // MAX_PER_CLASS)
+    return order[_rank_in_run(found.class_ids[order]) < limit]
 
 
 def find_candidates(labels: Detections, found: Detections, areas: Floats | None) -> Candidates:
-    order = scored_rows(found)
+    order = scored_rows(labels, found)
     boxes, class_ids = found.boxes[order], found.class_ids[order]
     crowd = labels.scores == 0
     ious = overlaps(boxes, labels.boxes, crowd)

@@ -32,7 +32,7 @@ class Review(NamedTuple):
 
 def review(labels: Detections, found: Detections) -> Review:
     """Agrees with the scores at IoU 0.5, and also pairs boxes that differ only in class."""
-    found = found[scored_rows(found)]
+    found = found[scored_rows(labels, found)]
     crowd = labels.scores == 0
     ious = overlaps(found.boxes, labels.boxes, crowd)
     rows, columns = np.nonzero(ious >= IOU_THRESHOLDS[0])

@@ -22,7 +22,9 @@ StartNode = Callable[..., AbstractContextManager[Any]]
 
 def run_offline(detector: Detector, footage: Footage, classes: Sequence[str] = ()) -> Result:
     tally = _new_tally(detector, footage, classes)
-    detect = detector.tuned(input_size=detector.input_size, score_threshold=_floor(detector))
+    detect = detector.tuned(
+        input_size=detector.input_size, score_threshold=_floor(detector), tiles=detector.tiles
+    )
     for frame in footage.frames(detector.model):
         start = perf_counter()
         found = detect(frame.image)

@@ -11,11 +11,12 @@ from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
 from uw_detector.model.info import ONE_TO_ONE, STRIDES, ModelInfo, Signature
 from uw_detector.model.selection import (
-    MAX_DETECTIONS,
+    FAINT,
     best_classes,
     suppress,
     vote,
     voter_thresholds,
+    without_spare_faint,
 )
 from uw_detector.support.arrays import Array, Floats, Image
 
@@ -63,7 +64,8 @@ class NativeCodec:
         lowest = thresholds if one_to_one else voter_thresholds(thresholds)
         # Thresholds become logits, so that only the few anchors that pass are ever decoded.
         with np.errstate(divide="ignore", over="ignore"):
-            anchors, class_ids = best_classes(logits, np.log(lowest / (1 - lowest)))
+            faint = np.log(FAINT / (1 - FAINT))
+            anchors, class_ids = best_classes(logits, np.log(lowest / (1 - lowest)), faint)
             scores = 1 / (1 + np.exp(-logits[class_ids, anchors]))
         points = anchor_points(*canvas_shape)[anchors]
         bins = distances[:, anchors].T.reshape(len(anchors), 4, len(distances) // 4)
@@ -71,6 +73,6 @@ class NativeCodec:
         boxes = np.hstack([points[:, :2] - reach[:, :2], points[:, :2] + reach[:, 2:]])
         found = Detections(boxes, scores, class_ids)
         if one_to_one:
-            return found[:MAX_DETECTIONS]
+            return without_spare_faint(found)
         winners = suppress(found[scores >= thresholds[class_ids]], self._info.nms_iou)
         return vote(winners, found, self._info.nms_iou)

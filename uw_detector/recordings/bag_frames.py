@@ -38,6 +38,7 @@ class BagRecording(Recording):
         self.bag = Bag(path)
         self.topic = _choose_topic(self.bag, topic)
         self.length = self.topic.messages
+        self.video = self._is_video()
         if INFO_TOPIC in self.bag.topics and self.bag.topics[INFO_TOPIC].type == STRING:
             for first in islice(self.bag.records([INFO_TOPIC]), 1):
                 self.class_names = tuple(self._info(first).class_names)
@@ -49,7 +50,7 @@ class BagRecording(Recording):
         return NANOSECONDS / median(gaps) if gaps else DEFAULT_FPS
 
     def _stored(self) -> Iterator[Stored]:
-        if self._is_video():
+        if self.video:
             from uw_detector.recordings.video import packet_frames
 
             yield from packet_frames(self.bag, self.topic.name)

@@ -45,6 +45,7 @@ class Recording(ABC):
     length: int | None = None  # as the file states it: damage can make the frames fewer
     skipped = 0
     cut = False
+    video = False  # as opposed to separate images
     live = False  # then a pass lasts until `stopped` is set
     stopped = False
 

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 class StreamRecording(Recording):
     """A reader that is slower than the camera gets the newest frame, stamped as it was decoded."""
 
-    live = True
+    live = video = True
 
     def __init__(self, address: str) -> None:
         super().__init__(Path(without_secrets(address)))

@@ -20,6 +20,8 @@ from uw_detector.video.names import codec_named
 
 
 class VideoRecording(Recording):
+    video = True
+
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._file = VideoFile(path)

@@ -17,6 +17,9 @@ except ImportError:  # Humble
 RESULTS = QoSProfile(depth=10)
 PICTURES = QoSProfile(depth=1)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# Best effort hears both kinds of publisher.
+TRANSFORMS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+STATIC_TRANSFORMS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # The executor empties this queue at once. It only lets a burst be counted, not lost.
 FRAME_QUEUE = 4
 PACKET_QUEUE = 64  # a lost packet of video costs every frame up to the next key frame

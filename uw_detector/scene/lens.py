@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -30,6 +31,8 @@ class Lens:
     matrix: Array
     distortion: Array
     fisheye: bool = False
+    rectification: Array = field(default_factory=lambda: np.eye(3))
+    baseline: Array = field(default_factory=lambda: np.zeros(3))  # from a stereo pair's first
 
     @classmethod
     def from_field_of_view(cls, degrees: float, size: tuple[int, int]) -> Lens:
@@ -58,6 +61,11 @@ class Lens:
         matrix[:2, 2] += 0.5 - info.roi.x_offset, 0.5 - info.roi.y_offset
         size = info.roi.width or info.width, info.roi.height or info.height
         lens = cls(size, matrix, np.append(distortion, np.zeros(terms))[:terms], fisheye)
+        turn, p = np.array(info.r, float).reshape(3, 3), np.array(info.p, float).reshape(3, 4)
+        if not rectified and np.allclose(turn @ turn.T, np.eye(3), atol=1e-3):
+            lens = replace(lens, rectification=turn)
+        if np.isfinite(p).all() and min(p[0, 0], p[1, 1]) > 0:
+            lens = replace(lens, baseline=np.array([-p[0, 3] / p[0, 0], -p[1, 3] / p[1, 1], 0]))
         binned = size[0] // max(info.binning_x, 1), size[1] // max(info.binning_y, 1)
         return lens._stretched((max(binned[0], 1), max(binned[1], 1)))
 
@@ -68,6 +76,22 @@ class Lens:
                 "the image is {}x{}, but the calibration is for {}x{}".format(*size, *self.size)
             )
         return self._stretched(size)
+
+    def mount(self, frame: str) -> Array:
+        """The camera's pose in its image's frame, which a stereo pair shares unless it says not."""
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = (
+            self.rectification,
+            self.baseline * ("right" not in frame.lower()),
+        )
+        return pose
+
+    @cached_property
+    def reach(self) -> tuple[Array, Array]:
+        """The lowest and the highest x and y of the rays through the middles of the sides."""
+        rays = self.rays(np.array([(0, 0.5), (0.5, 0), (1, 0.5), (0.5, 1)]) * self.size)
+        sides = np.where(np.isfinite(rays[:, :2]), rays[:, :2], [[-10], [-10], [10], [10]])
+        return sides[:2].diagonal(), sides[2:].diagonal()
 
     def rays(self, pixels: Array) -> Array:
         """Directions (... x 3, with z = 1) of pixels (... x 2). NaN where the model fails."""
@@ -94,8 +118,8 @@ def same_aspect(a: tuple[int, int], b: tuple[int, int]) -> bool:
     return math.isclose(a[0] * b[1], a[1] * b[0], rel_tol=ASPECT_TOLERANCE)
 
 
-def camera_info_topic(image_topic: str) -> str:
-    """Beside the image, where image_transport puts it."""
+def camera_info_topics(image_topic: str) -> list[str]:
+    """Below the image, as some simulators have it, or beside it, where image_transport puts it."""
     for suffix in TRANSPORTS:
         image_topic = image_topic.removesuffix(suffix)
-    return image_topic.rpartition("/")[0] + "/camera_info"
+    return [f"{folder}/camera_info" for folder in (image_topic, image_topic.rpartition("/")[0])]

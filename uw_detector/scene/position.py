@@ -49,6 +49,12 @@ class Placements(NamedTuple):
         columns = [self.centres, self.sizes, self.covariances.reshape(-1, 9)]
         return np.asarray(np.isfinite(np.hstack(columns)).all(axis=1))
 
+    def moved(self, pose: Array) -> Placements:
+        """The same in another frame, in which this one has that 4 x 4 pose."""
+        turn = pose[:3, :3]
+        centres, covariances = self.centres @ turn.T + pose[:3, 3], turn @ self.covariances @ turn.T
+        return Placements(centres, self.sizes, turn @ self.axes, covariances)
+
 
 class DepthImage(NamedTuple):
     """Distance along the optical axis, aligned with the colour image at any resolution."""

@@ -1,17 +1,18 @@
-"""From odometry's metres to longitude and latitude."""
+"""From the map's metres to longitude and latitude."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from uw_detector.scene.readings import Instant, Readings
 from uw_detector.support.arrays import Array
-from uw_detector.survey.navigation import FIX_TIMEOUT, Navigation
-from uw_detector.survey.readings import Readings
 
 EQUATORIAL_RADIUS, ECCENTRICITY_SQUARED = 6_378_137.0, 6.694_379_99e-3  # WGS 84
 MAX_HEADING_ERROR = math.radians(3)
+FIX_TIMEOUT = 3.0  # seconds
 MIN_FIX_ERROR = 0.1  # metres
 INDEPENDENT_FIXES = 10  # a receiver's error wanders, so more fixes than this add little
 
@@ -19,29 +20,30 @@ INDEPENDENT_FIXES = 10  # a receiver's error wanders, so more fixes than this ad
 class Geography:
     """Points on a plane are complex numbers here, which makes a turn a product."""
 
-    def __init__(self, navigation: Navigation) -> None:
-        self._fixes = navigation.fixes
+    def __init__(self, fixes: Readings[Array], position: Callable[[Instant], Array | None]) -> None:
+        self._fixes = fixes
         self.heading_assumed = False
         self._anchors: Readings[tuple[complex, Array]] = Readings()
-        for stamp, fix in navigation.fixes.rows:
-            if pose := navigation.pose(stamp):
-                self._anchors.add(stamp, (complex(*pose.position), fix))
+        for when, fix in fixes:
+            if (at := position(when)) is not None:
+                self._anchors.add(when.stamp, (complex(*at), fix))
         self._turn = self._fit_turn() if self._anchors else 1
 
-    def locate(self, stamp: int, place: Array | None) -> Array | None:
-        """Longitude and latitude: from the fix nearest in time, then onward by odometry."""
-        anchor = self._anchors.nearest(stamp, math.inf)
+    def locate(self, when: Instant, place: Array | None) -> Array | None:
+        """Longitude and latitude: from the fix nearest in time, then onward by the map."""
+        anchor = self._anchors.nearest(when, math.inf)
         if anchor is None or place is None:
-            return self._fixes.nearest(stamp, FIX_TIMEOUT)
-        start, fix = anchor
+            nearest = self._fixes.nearest(when, FIX_TIMEOUT)
+            return nearest[1] if nearest else None
+        _, (start, fix) = anchor
         step = (complex(*place) - start) * self._turn
         longitude, latitude = fix + np.array([step.real, step.imag]) / _metres_per_degree(fix[1])
         return np.array([_wrapped(longitude), latitude])
 
     def _fit_turn(self) -> complex:
-        """From odometry's x to east. Where the fixes cannot tell, REP 105 makes them the same."""
-        driven = np.array([place for _, (place, _) in self._anchors.rows])
-        fixes = np.array([fix for _, (_, fix) in self._anchors.rows])
+        """From the map's x to east. Where the fixes cannot tell, REP 105 makes them the same."""
+        driven = np.array([place for _, (place, _) in self._anchors])
+        fixes = np.array([fix for _, (_, fix) in self._anchors])
         fixed = (_wrapped(fixes - fixes[0]) * _metres_per_degree(fixes[0, 1])) @ (1, 1j)
         driven, fixed = driven - driven.mean(), fixed - fixed.mean()
         turn = complex(np.exp(1j * np.angle(np.vdot(driven, fixed))))

@@ -1,22 +1,27 @@
-"""What a bag knows besides pictures: calibration, altitude, odometry and satellite fixes."""
+"""What a bag knows besides pictures: calibration, altitude, poses and satellite fixes."""
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from uw_detector.errors import UwDetectorError
+from uw_detector.messages import read_stamp
 from uw_detector.recordings import progress
 from uw_detector.recordings.bag import Bag, stamp_of
-from uw_detector.scene.lens import Lens, camera_info_topic
+from uw_detector.recordings.storage import Record
+from uw_detector.scene.lens import Lens, camera_info_topics
+from uw_detector.scene.poses import PoseBuffer
 from uw_detector.scene.position import read_range
+from uw_detector.scene.readings import Readings
+from uw_detector.scene.viewpoint import Echo
 from uw_detector.support.arrays import Array
-from uw_detector.survey.readings import Readings
+from uw_detector.survey.exif import is_fix
 
 TYPES = {
     "camera-info": "sensor_msgs/msg/CameraInfo",
@@ -24,19 +29,13 @@ TYPES = {
     "odometry": "nav_msgs/msg/Odometry",
     "fix": "sensor_msgs/msg/NavSatFix",
 }
+TRANSFORM_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 NO_TOPIC = "none"
-ODOMETRY_TIMEOUT, FIX_TIMEOUT = 1.0, 3.0  # seconds
-NED_TO_ENU = np.array([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
-FLU_TO_FRD = np.diag([1, -1, -1])
+ODOMETER = "the odometry's point"  # a frame of its own, since /tf may tell of the same one
+POSE_SLACK = 0.1  # seconds by which a recording's frames may outlast its poses
+NO_MOVE = SimpleNamespace(x=0, y=0, z=0, w=1)
 
 log = logging.getLogger(__name__)
-
-
-class Pose(NamedTuple):
-    """A vehicle (x forward, y left, z up) in a world whose z is up."""
-
-    position: Array  # x, y
-    rotation: Array  # 3 x 3
 
 
 class Navigation:
@@ -44,18 +43,19 @@ class Navigation:
 
     def __init__(self) -> None:
         self.lens: Lens | None = None
-        self.ranges: Readings[float] = Readings()
+        self.lens_frame = ""
+        self.ranges: Readings[Echo] = Readings()
         self.fixes: Readings[Array] = Readings()  # longitude, latitude
-        self.odometry: Readings[Array] = Readings()  # x, y, z, then a quaternion
-        self._north_east_down = False
-        self._complaints: dict[str, str] = {}
+        self.poses = PoseBuffer(slack=POSE_SLACK)
+        self._body = ""  # the frame that odometry follows
 
     @classmethod
     def from_bag(cls, bag: Bag, image_topic: str, named: Mapping[str, str | None]) -> Navigation:
         """`named` chooses a topic for each key of TYPES. Otherwise it is the one of that type."""
-        self = cls()
+        self, complaints = cls(), {}
         topics = {_choose(bag, kind, named.get(kind), image_topic): kind for kind in TYPES}
         topics.pop("", None)
+        topics |= {it.name: "poses" for it in bag.topics.values() if it.type in TRANSFORM_TYPES}
         for topic, kind in topics.items():
             log.info("Reading %s from %s", kind, topic)
         total = sum(bag.topics[topic].messages for topic in topics)
@@ -63,45 +63,30 @@ class Navigation:
             if self.lens and topics[record.topic] == "camera-info":
                 continue
             try:
-                message = bag.decode(record)
-                self._add(topics[record.topic], stamp_of(message, record), message, image_topic)
+                self._add(topics[record.topic], record, bag.decode(record), image_topic)
             except UwDetectorError as error:
-                self._complaints[record.topic] = str(error)
-        for topic, complaint in self._complaints.items():
+                complaints[record.topic] = str(error)
+        for topic, complaint in complaints.items():
             log.warning("Skipped messages on %s: %s", topic, complaint)
+        joined = {*self.poses.frames(), *self.poses.lineage(ODOMETER)}
+        if self._body and self._body not in joined:
+            self.poses.add(ODOMETER, self._body, None, NO_MOVE, NO_MOVE)
         return self
 
-    def pose(self, stamp: int) -> Pose | None:
-        rows = self.odometry.around(stamp, ODOMETRY_TIMEOUT)
-        if not rows:
-            return None
-        (start, first), (end, last) = rows[0], rows[-1]
-        share = (stamp - start) / (end - start) if end > start else 0.0
-        position = first[:3] + share * (last[:3] - first[:3])
-        turns = Rotation.from_quat([first[3:], last[3:]])
-        rotation = turns.mean([1 - share, share]).as_matrix()
-        if self._north_east_down:
-            position, rotation = NED_TO_ENU @ position, NED_TO_ENU @ rotation @ FLU_TO_FRD
-        return Pose(position[:2], rotation)
-
-    def _add(self, kind: str, stamp: int, message: Any, image_topic: str) -> None:
+    def _add(self, kind: str, record: Record, message: Any, image_topic: str) -> None:
+        if kind == "poses":
+            self.poses.add_message(message, static=record.topic.endswith("_static"))
+            return
+        stamp, frame = stamp_of(message, record), message.header.frame_id
         if kind == "camera-info":
-            self.lens = Lens.from_camera_info(message, image_topic)
+            self.lens, self.lens_frame = Lens.from_camera_info(message, image_topic), frame
         elif kind == "range":
-            self.ranges.add(stamp, read_range(message))
+            self.ranges.add(stamp, Echo(read_range(message), frame, read_stamp(message.header)))
         elif kind == "odometry":
-            at, turn = message.pose.pose.position, message.pose.pose.orientation
-            values = np.array([at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w])
-            if not (np.isfinite(values).all() and values[3:].any()):
-                raise UwDetectorError("the pose is not valid")
-            self._north_east_down = message.header.frame_id.lower().endswith("_ned")
-            self.odometry.add(stamp, values)
-        else:
-            longitude, latitude = message.longitude, message.latitude
-            # Receivers with no fix also send zeros, with a status that says otherwise.
-            valid = abs(longitude) <= 180 and abs(latitude) <= 90 and (longitude or latitude)
-            if valid and message.status.status >= 0:
-                self.fixes.add(stamp, np.array([longitude, latitude]))
+            pose, self._body = message.pose.pose, message.child_frame_id.lstrip("/")
+            self.poses.add(frame or "odom", ODOMETER, stamp, pose.position, pose.orientation)
+        elif is_fix(message.longitude, message.latitude) and message.status.status >= 0:
+            self.fixes.add(stamp, np.array([message.longitude, message.latitude]))
 
 
 def _choose(bag: Bag, kind: str, name: str | None, image_topic: str) -> str:
@@ -109,9 +94,10 @@ def _choose(bag: Bag, kind: str, name: str | None, image_topic: str) -> str:
     if name == NO_TOPIC:
         return ""
     topics = sorted(topic.name for topic in bag.topics.values() if topic.type == TYPES[kind])
-    wanted = name or (camera_info_topic(image_topic) if kind == "camera-info" else "")
+    choices = [name] if name else camera_info_topics(image_topic) if kind == "camera-info" else [""]
     with suppress(StopIteration):
-        return next(topic for topic in topics if topic.strip("/") == wanted.strip("/"))
+        return next(it for one in choices for it in topics if it.strip("/") == one.strip("/"))
+    wanted = choices[-1]
     # A calibration that lies elsewhere may be another camera's.
     if not name and (not topics or (len(topics) == 1 and not wanted)):
         return topics[0] if topics else ""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from base64 import b64encode
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +17,10 @@ SEEN, ROUTE = "#dfe9ef", "#566372"
 POINTS_AS_VECTORS = 2000  # more are drawn as a picture, which a browser shows faster
 
 
-def write_survey_page(path: Path, survey: Survey, source: str, setup: str) -> None:
+def write_survey_page(path: Path, survey: Survey) -> None:
     groups: dict[str, dict[int, Individual]] = {name: {} for name in survey.class_names}
-    for number, animal in enumerate(survey.individuals, 1):
-        groups[animal.evidence.class_name][number] = animal
+    for animal in survey.individuals:
+        groups[animal.class_name][animal.id] = animal
     groups = {name: animals for name, animals in groups.items() if animals}
     tiles = [("Animals", str(len(survey.individuals))), ("Duration", _clock(survey.duration))]
     if survey.seen is not None:
@@ -31,14 +30,11 @@ def write_survey_page(path: Path, survey: Survey, source: str, setup: str) -> No
         path,
         Path(__file__).parent / "templates/survey.html",
         survey=survey,
-        source=source,
-        setup=setup,
         tiles=tiles,
         table=count_table(survey),
-        charts=[_timeline(survey, groups), *([_map(survey, groups)] if len(survey.route) else [])],
+        charts=[_timeline(survey, groups), *([_map(survey, groups)] if survey.route else [])],
         groups=groups,
         clock=_clock,
-        base64=lambda data: b64encode(data).decode(),
     )
 
 
@@ -50,7 +46,7 @@ def _timeline(survey: Survey, groups: dict[str, dict[int, Individual]]) -> Chart
     unit, seconds = ("minutes", 60) if survey.duration > 300 * NANOSECONDS else ("seconds", 1)
     chart = Chart("Counts along the dive", unit, "animals so far")
     for name, animals in groups.items():
-        times = np.array([0, *(it.first for it in animals.values()), survey.duration])
+        times = np.array([0, *sorted(it.first for it in animals.values()), survey.duration])
         counts = [*range(len(animals) + 1), len(animals)]
         colour = chart.series(name)
         chart.axes.step(times / NANOSECONDS / seconds, counts, where="post", color=colour)
@@ -60,14 +56,14 @@ def _timeline(survey: Survey, groups: dict[str, dict[int, Individual]]) -> Chart
 
 
 def _map(survey: Survey, groups: dict[str, dict[int, Individual]]) -> Chart:
-    chart = Chart("Map, by odometry", "x, metres", "y, metres")
+    chart = Chart("Map", "x, metres", "y, metres")
     axes, many = chart.axes, len(survey.individuals) > POINTS_AS_VECTORS
     axes.set_aspect("equal", adjustable="datalim")
     for name, animals in groups.items():
         places = np.reshape([it.place for it in animals.values() if it.place is not None], (-1, 2))
         x, y = places.T
         axes.scatter(x, y, s=12, color=chart.series(name), zorder=3, rasterized=many)
-    axes.plot(*survey.route.T, color=chart.series("route", ROUTE), linewidth=0.8)
+    axes.plot(*np.transpose(survey.route), color=chart.series("route", ROUTE), linewidth=0.8)
     if survey.seen is not None:
         chart.series("area seen", SEEN)
         # Largest first, so that a patch inside another's hole is drawn over it.

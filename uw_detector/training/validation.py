@@ -15,7 +15,7 @@ from uw_detector.evaluation.metrics import Scorer, Scores
 from uw_detector.imaging.files import read_image
 from uw_detector.model.info import ModelInfo
 from uw_detector.nets.network import Network
-from uw_detector.options import SCORING_THRESHOLD
+from uw_detector.options import NEVER, SCORING_THRESHOLD
 from uw_detector.training.sets import TrainingSet, shares
 
 # A barely trained model's best F1 can lie at a threshold that would be of no use.
@@ -37,7 +37,7 @@ def validate(
 ) -> Validation:
     backend = TorchBackend(network, info, next(network.parameters()).device, "fp32")
     detector = Detector.from_backend(backend, info.architecture).tuned(
-        input_size=input_size, score_threshold=SCORING_THRESHOLD
+        tiles=NEVER, input_size=input_size, score_threshold=SCORING_THRESHOLD
     )
     together, by_set, alarms = Scorer(info.class_names), [], []
     for one in sets:

@@ -19,7 +19,7 @@ from uw_detector.ros.node import own_messages
 from uw_detector.ros.node.annotation import Annotator
 from uw_detector.ros.node.diagnostics import ERROR, OK, WARN, Health
 from uw_detector.ros.node.log import ThrottledLog
-from uw_detector.ros.node.scene import Scene
+from uw_detector.ros.node.scene import Scene, World
 from uw_detector.ros.node.sighting import Moment, Sighting, VideoFrame
 from uw_detector.ros.node.snapshot import Snapshot
 from uw_detector.ros.node.source import ImageSource
@@ -42,6 +42,7 @@ class Camera:
         log: ThrottledLog,
         name: str,
         outputs: qos.Outputs,
+        world: World,
         current: Callable[[], Snapshot],
     ) -> None:
         self._clock, self._log, self._current = node.get_clock(), log, current
@@ -62,7 +63,7 @@ class Camera:
             own_messages.Statistics, "statistics"
         )
         self._annotator = Annotator(outputs)
-        self.scene = Scene(node, log, name, outputs)
+        self.scene = Scene(node, log, name, outputs, world)
         self._parts: list[vision.Detection2D] = []
         self._depth = BitDepth()
         self._frame_id = ""
@@ -74,9 +75,9 @@ class Camera:
         self.follow()
 
     def follow(self) -> None:
-        snapshot = self._current()
-        self.source.follow(snapshot.settings)
-        self.scene.follow(snapshot, self.source.topic)
+        settings = self._current().settings
+        self.source.follow(settings)
+        self.scene.follow(settings, self.source.topic)
 
     def close(self) -> None:
         self._worker = None
@@ -137,7 +138,7 @@ class Camera:
         self.shape = picture.image.shape
         decoded, header, names = monotonic(), message.header, snapshot.detector.class_names
         try:
-            found, stages = snapshot.detect(picture)
+            found, stages = snapshot.detect(picture, isinstance(message, VideoFrame))
             if worker.stopped:  # perhaps long ago, while the backend hung
                 self.statistics.count("dropped")
                 return
@@ -154,12 +155,12 @@ class Camera:
         end = monotonic()
         times = FrameTimes(start - arrival, decoded - start, *stages, end - detected, end - arrival)
         self.statistics.count("processed", times)
-        self.scene.locate(seen)
         try:
+            self.scene.locate(seen)
             self.source.share(picture, header, seen.settings)
             self._annotator.publish(message, picture, seen)
         except Exception as error:
-            self._log.warning("annotation", f"Cannot annotate a frame: {first_line(error)}")
+            self._log.warning("annotation", f"Cannot finish a frame: {first_line(error)}")
 
     def _skip(self, outcome: str, cause: str) -> None:
         text = f"A frame from {self.source.name} {FAULTS[outcome]}: {cause}"

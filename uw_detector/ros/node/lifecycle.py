@@ -18,16 +18,18 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from uw_detector.errors import UwDetectorError, explain_missing_module, first_line
 from uw_detector.ros import qos
 from uw_detector.ros.node import own_messages
+from uw_detector.ros.node.animal_list import ALL, AnimalList
 from uw_detector.ros.node.announcer import ModelAnnouncer
 from uw_detector.ros.node.background import in_background, started, take_over
 from uw_detector.ros.node.camera import Camera
 from uw_detector.ros.node.diagnostics import ERROR, OK, WARN, Diagnostics, Health
 from uw_detector.ros.node.log import ThrottledLog
 from uw_detector.ros.node.parameters import Commit, Parameters
-from uw_detector.ros.node.scene import check_scene
+from uw_detector.ros.node.scene import World, check_scene
 from uw_detector.ros.node.service import offer_detect_service
 from uw_detector.ros.node.settings import Settings
 from uw_detector.ros.node.snapshot import Snapshot
+from uw_detector.ros.node.transforms import Transforms
 from uw_detector.ros.node.worker import Worker
 from uw_detector.support.memory import release_unused
 
@@ -45,7 +47,8 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         self.snapshot: Snapshot | None = None
         self.cameras: list[Camera] = []
         self.worker: Worker | None = None
-        self._outputs: list[qos.Outputs] = []
+        self._world: World | None = None
+        self._outputs: dict[str, qos.Outputs] = {}
         self._loaded: Snapshot | None = None  # ahead of the transition that configures
         self._failure = ""
         self._model_changed = False
@@ -82,8 +85,9 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         if self.trigger_configure() != SUCCESS:
             return False
         for new, old in zip(self.cameras, other.cameras, strict=True):
-            new.scene.inherit(old.scene)
-            new.statistics = old.statistics
+            new.scene.tracker, new.statistics = old.scene.tracker, old.statistics
+        if self._world and other._world:
+            self._world.animals.inherit(other._world.animals)
         return bool(self.trigger_activate() == SUCCESS)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -141,18 +145,30 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         loaded, self._loaded, settings = self._loaded, None, self.settings
         check_scene(settings)
         self._use(loaded if loaded and loaded.settings == settings else Snapshot.load(settings))
-        for name in settings.camera_topics():
-            self._outputs.append(outputs := qos.Outputs(self, name))
-            self.cameras.append(Camera(self, self.log, name, outputs, self._current))
+        names = settings.camera_topics()
+        self._outputs = {name: qos.Outputs(self, name) for name in (ALL, *names)}
+        self._world = world = World(AnimalList(self, self._outputs), Transforms(self, self.log))
+        for name in names:
+            self.cameras.append(
+                Camera(self, self.log, name, self._outputs[name], world, self._current)
+            )
 
     def _activate(self) -> None:
         self.worker = Worker()
+        self._follow_world()
         for camera in self.cameras:
             camera.open(self.worker)
+
+    def _follow_world(self) -> None:
+        if self._world and self.snapshot:
+            self._world.transforms.follow(bool(self.worker and self.snapshot.settings.target_frame))
+            if self.worker:
+                self._world.animals.follow(self.snapshot)
 
     def _deactivate(self) -> None:
         worker, self.worker = self.worker, None
         unserved = worker.stop() if worker else []
+        self._follow_world()
         for camera in self.cameras:
             camera.close()
             if camera in unserved:
@@ -160,9 +176,9 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
 
     def _release(self) -> None:
         self._deactivate()
-        self.snapshot, self.cameras, self._model_changed = None, [], True
+        self.snapshot, self._world, self.cameras, self._model_changed = None, None, [], True
         while self._outputs:
-            self._outputs.pop().destroy()
+            self._outputs.popitem()[1].destroy()
 
     def _current(self) -> Snapshot:
         if (snapshot := self.snapshot) is None:
@@ -203,6 +219,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         if self._model_changed:  # by now the worker has let go of the old one
             self._model_changed = False
             release_unused()
+        self._follow_world()
         cameras = self.cameras if self.worker else []
         for camera in cameras:
             camera.follow()

@@ -29,6 +29,7 @@ MAPPINGS = (
     "range_offsets",
     "calibrations",
     "frame_ids",
+    "camera_info_topics",
 )
 Commit = Callable[[], None]
 # Given new settings and whether they ask for a model to be loaded, does all that can fail.

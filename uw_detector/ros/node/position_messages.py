@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import cv2
 import numpy as np
 from builtin_interfaces.msg import Duration
@@ -30,33 +28,51 @@ class PositionPublisher:
         self._pool: list[Detection3D] = []  # making one takes far longer than filling it
 
     def publish_nothing(self, header: Header) -> None:
-        self._send(header, [], [])
+        self._detections.publish(Detection3DArray(header=header))
 
     def publish(self, seen: Sighting, placed: Placements) -> None:
         header, found, class_names, ids = seen.header, seen.found, seen.class_names, seen.ids
         rows = np.flatnonzero(placed.known).tolist()
-        while len(self._pool) < len(rows):
-            self._pool.append(Detection3D(results=[ObjectHypothesisWithPose()]))
-            self._pool[-1].results[0].pose.pose = self._pool[-1].bbox.center
-        for detection, row in zip(self._pool, rows, strict=False):
+        self._pool += [blank_detection() for _ in rows[len(self._pool) :]]
+        detections, class_ids = self._pool[: len(rows)], found.class_ids[rows].tolist()
+        for detection, row, class_id in zip(detections, rows, class_ids, strict=True):
             detection.header, detection.id = header, ids[row] if ids else ""
-            result, size = detection.results[0], detection.bbox.size
-            at, turn = detection.bbox.center.position, detection.bbox.center.orientation
-            result.hypothesis.class_id = class_names[found.class_ids[row]]
-            result.hypothesis.score = float(found.scores[row])
-            at.x, at.y, at.z = placed.centres[row].tolist()
-            turn.x, turn.y, turn.z, turn.w = _quaternion(placed.axes[row])
-            size.x, size.y = placed.sizes[row].tolist()
-            size.z = min(size.x, size.y)
-            covariance = UNKNOWN_HEADING.copy()
-            covariance[:3, :3] = placed.covariances[row]
-            result.pose.covariance = covariance.ravel()
-        self._send(header, self._pool[: len(rows)], found.class_ids[rows].tolist())
-
-    def _send(self, header: Header, detections: list[Detection3D], class_ids: list[int]) -> None:
+            shape = (column[row] for column in placed)
+            fill_detection(detection, class_names[class_id], float(found.scores[row]), *shape)
         self._detections.publish(Detection3DArray(header=header, detections=detections))
-        if self._markers.get_subscription_count():
-            self._markers.publish(MarkerArray(markers=[*_markers(header, detections, class_ids)]))
+        # In a fixed frame, the list of animals has the markers.
+        if not seen.settings.target_frame and self._markers.get_subscription_count():
+            markers = [Marker(header=header, action=Marker.DELETEALL)]
+            for number, (detection, class_id) in enumerate(zip(detections, class_ids, strict=True)):
+                markers += markers_of(header, detection, number, class_id, lifetime=MARKER_LIFE)
+            self._markers.publish(MarkerArray(markers=markers))
+
+
+def blank_detection() -> Detection3D:
+    detection = Detection3D(results=[ObjectHypothesisWithPose()])
+    detection.results[0].pose.pose = detection.bbox.center
+    return detection
+
+
+def fill_detection(
+    detection: Detection3D,
+    class_name: str,
+    score: float,
+    centre: Array,
+    sides: Array,
+    axes: Array,
+    spread: Array,
+) -> None:
+    result, size = detection.results[0], detection.bbox.size
+    at, turn = detection.bbox.center.position, detection.bbox.center.orientation
+    result.hypothesis.class_id, result.hypothesis.score = class_name, score
+    at.x, at.y, at.z = centre.tolist()
+    turn.x, turn.y, turn.z, turn.w = _quaternion(axes)
+    size.x, size.y = sides.tolist()
+    size.z = min(size.x, size.y)
+    covariance = UNKNOWN_HEADING.copy()
+    covariance[:3, :3] = spread
+    result.pose.covariance = covariance.ravel()
 
 
 def _quaternion(rotation: Array) -> list[float]:
@@ -65,20 +81,18 @@ def _quaternion(rotation: Array) -> list[float]:
     return [*(vector * np.sinc(half / np.pi) / 2).tolist(), float(np.cos(half))]
 
 
-def _markers(
-    header: Header, detections: list[Detection3D], class_ids: list[int]
-) -> Iterator[Marker]:
-    yield Marker(header=header, action=Marker.DELETEALL)
-    for number, (detection, class_id) in enumerate(zip(detections, class_ids, strict=True)):
-        box, name = detection.bbox, detection.results[0].hypothesis.class_id
-        common = {"header": header, "id": number, "pose": box.center, "lifetime": MARKER_LIFE}
-        colour = colour_message(class_id, 0.5)
-        yield Marker(ns="animals", type=Marker.SPHERE, scale=box.size, color=colour, **common)
-        yield Marker(
-            ns="labels",
-            type=Marker.TEXT_VIEW_FACING,
-            text=f"{name} {detection.id}".strip(),
-            scale=Vector3(z=TEXT_HEIGHT),
-            color=ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0),
-            **common,
-        )
+def markers_of(
+    header: Header, detection: Detection3D, number: int, class_id: int, **more: Duration
+) -> list[Marker]:
+    box, name = detection.bbox, detection.results[0].hypothesis.class_id
+    common = {"header": header, "id": number, "pose": box.center, **more}
+    colour = colour_message(class_id, 0.5)
+    label = Marker(
+        ns="labels",
+        type=Marker.TEXT_VIEW_FACING,
+        text=f"{name} {detection.id}".strip(),
+        scale=Vector3(z=TEXT_HEIGHT),
+        color=ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0),
+        **common,
+    )
+    return [Marker(ns="animals", type=Marker.SPHERE, scale=box.size, color=colour, **common), label]

@@ -73,6 +73,11 @@ class Settings:
         "", "Thresholds for single classes, such as echinus=0.5, scallop=0.2."
     )
     classes: str = _parameter("", "The only classes reported, such as echinus, starfish.")
+    tiles: str = _parameter(
+        options.AUTO,
+        "Also look in tiles, for small animals. auto does in stills above 10 megapixels.",
+        choices=options.TILES,
+    )
     cameras: str = _parameter(
         "",
         "Several cameras, such as front=udp://0.0.0.0:5600, down=/down/image_raw.",
@@ -86,7 +91,9 @@ class Settings:
         "", "calibration for single cameras, such as front=/data/front.yaml.", read_only=True
     )
     frame_id: str = _parameter(
-        "", "A stream's frame. Empty gives the camera's name and _optical_frame.", read_only=True
+        "",
+        "The camera's optical frame, for a stream or in place of its images' own.",
+        read_only=True,
     )
     frame_ids: str = _parameter(
         "", "frame_id for single cameras, such as front=bow_optical.", read_only=True
@@ -110,16 +117,34 @@ class Settings:
     )
     jpeg_quality: int = _parameter(70, "The annotated JPEG's quality.", 1, 100)
     tracking: bool = _parameter(False, "Give each animal an id that lasts, and count them.")
-    track_memory: float = _parameter(
-        options.TRACK_MEMORY, "Seconds that a track outlives its last detection.", 0.1, 60.0
-    )
     position: str = _parameter(
         NO_POSITION,
         "Where positions in metres come from: a depth image, or an altimeter's range.",
         choices=(NO_POSITION, DEPTH, RANGE),
     )
+    target_frame: str = _parameter(
+        "", "A fixed frame, such as map, for positions and for the list of animals."
+    )
+    transform_timeout: float = _parameter(
+        1.0, "The most seconds that a frame's positions wait for a transform.", 0.0, 10.0
+    )
+    revisit_distance: float = _parameter(
+        options.REVISIT_DISTANCE, "Metres within which a later find is the same animal.", 0.0, 2.0
+    )
+    navigation_drift: float = _parameter(
+        options.NAVIGATION_DRIFT, "The most drift, as a share of the distance travelled.", 0.0, 1.0
+    )
+    camera_info_topic: str = _parameter(
+        "", "The calibration's topic. Empty finds it below or beside the image.", read_only=True
+    )
+    camera_info_topics: str = _parameter(
+        "", "camera_info_topic for single cameras, such as front=/bow/info.", read_only=True
+    )
     camera_tilt: float = _parameter(
-        NOT_GIVEN, "Degrees below the horizon, which range needs. -1 is not given.", -1.0, 90.0
+        NOT_GIVEN,
+        "Degrees below the horizon, for range with no target_frame. -1 is not given.",
+        -1.0,
+        90.0,
     )
     camera_tilts: str = _parameter("", "camera_tilt for single cameras, such as front=30, down=90.")
     range_offset: float = _parameter(
@@ -152,9 +177,14 @@ class Settings:
         for camera, source in settings.camera_topics().items():
             settings.mounting(camera)
             settings.optics(camera)
+            settings.of_camera("camera_info_topic", camera)
             if settings.stream or is_stream(source):
                 check_stream(source)
         return settings
+
+    @property
+    def follows_animals(self) -> bool:
+        return self.tracking or bool(self.target_frame)
 
     def shown(self, name: str) -> Any:
         """A value as other nodes may read it."""
@@ -181,23 +211,25 @@ class Settings:
             "score_threshold": None if self.score_threshold == MODELS_OWN else self.score_threshold,
             "class_thresholds": thresholds,
             "classes": _items(self.classes),
+            "tiles": self.tiles,
         }
 
     def mounting(self, camera: str) -> tuple[float, float]:
         """A camera's tilt, and its height above the altimeter."""
-        tilt = self._of_camera("camera_tilt", camera)
-        if tilt < 0 and self.position == RANGE:
+        tilt = self.of_camera("camera_tilt", camera)
+        if tilt < 0 and self.position == RANGE and not self.target_frame:
             raise UwDetectorError(
-                "position:=range needs camera_tilt, from 0 (level) to 90 (straight down)"
+                "position:=range needs camera_tilt, from 0 (level) to 90 (straight down), "
+                "or a target_frame"
             )
-        return tilt, self._of_camera("range_offset", camera)
+        return tilt, self.of_camera("range_offset", camera)
 
     def optics(self, camera: str) -> tuple[str, str]:
         """A stream's frame, and its calibration file if it has one."""
-        frame_id = self._of_camera("frame_id", camera) or f"{camera or 'camera'}_optical_frame"
-        return frame_id, self._of_camera("calibration", camera)
+        frame_id = self.of_camera("frame_id", camera) or f"{camera or 'camera'}_optical_frame"
+        return frame_id, self.of_camera("calibration", camera)
 
-    def _of_camera(self, name: str, camera: str) -> Any:
+    def of_camera(self, name: str, camera: str) -> Any:
         text, kind = getattr(self, f"{name}s"), type(getattr(self, name))
         try:
             values = {key: _checked(name, kind(value)) for key, value in _pairs(text)}

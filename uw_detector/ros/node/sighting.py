@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from std_msgs.msg import Header
 
@@ -11,6 +11,9 @@ from uw_detector.detections import Detections
 from uw_detector.messages import NANOSECONDS
 from uw_detector.ros.node.settings import Settings
 from uw_detector.support.arrays import Image
+
+if TYPE_CHECKING:
+    from uw_detector.scene.tracking import Tracked
 
 
 class VideoFrame(NamedTuple):
@@ -33,7 +36,7 @@ class Moment(NamedTuple):
 
 
 class Sighting(NamedTuple):
-    """It holds no pixels, so it may wait for a depth image."""
+    """It holds no pixels, so it may wait for a depth image or a transform."""
 
     header: Header
     moment: Moment
@@ -41,4 +44,5 @@ class Sighting(NamedTuple):
     found: Detections
     class_names: Sequence[str]
     settings: Settings  # as they were when the frame was taken up
-    ids: Sequence[str] | None = None  # of the tracks
+    ids: Sequence[str] | None = None  # of the animals
+    tracked: Tracked | None = None

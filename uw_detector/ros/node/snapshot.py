@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from uw_detector.detections import Detections
 from uw_detector.detector import Detector, StageTimes
-from uw_detector.imaging.compressed import Picture
+from uw_detector.errors import UwDetectorError
+from uw_detector.imaging.compressed import Picture, stored_size
 from uw_detector.imaging.encodings import BitDepth
 from uw_detector.messages import read_picture
 from uw_detector.ros.node.settings import Settings
@@ -28,9 +30,13 @@ class Snapshot(NamedTuple):
             image = message.pixels()
             return Picture(image, image.shape[1], image.shape[0])
         long_side = self.detector.input_size if self.settings.reduce_jpeg else None
+        if long_side and hasattr(message, "format"):
+            with suppress(UwDetectorError):  # decoding says it better
+                if self.detector.uses_tiles(*stored_size(bytes(message.data))):
+                    long_side = None
         return read_picture(message, depth, long_side)
 
-    def detect(self, picture: Picture) -> tuple[Detections, StageTimes]:
+    def detect(self, picture: Picture, video: bool = False) -> tuple[Detections, StageTimes]:
         """In the camera's pixels."""
-        found, stages = self.detector.timed(picture.image)
+        found, stages = self.detector.timed(picture.image, video)
         return picture.to_source(found), stages

@@ -1,4 +1,4 @@
-"""Our interface files talk to nodes built on the real vision_msgs only if the hashes agree."""
+"""Our interface files talk to nodes built on the real packages only if the hashes agree."""
 
 import json
 
@@ -11,6 +11,7 @@ UPSTREAM_HASHES = {
     "Detection3DArray": "793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018",
     "LabelInfo": "3d37df4015cdf660cc851c51897f2acd957e1ca6205ba0a99aebffb9406b0783",
     "VisionInfo": "95d3116a17484ad91c9a2686e1d54890bbfc3ff6c6a2de137738c4950d45d284",
+    "TFMessage": "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087",
 }
 
 
@@ -18,9 +19,10 @@ UPSTREAM_HASHES = {
 def test_type_hash_equals_upstreams(name):
     if not list(packages.get_package_share_path("std_msgs").glob("msg/*.json")):
         pytest.skip("Humble has no type hashes")
-    description = packages.get_package_share_path("vision_msgs") / "msg" / f"{name}.json"
+    package = "tf2_msgs" if name == "TFMessage" else "vision_msgs"
+    description = packages.get_package_share_path(package) / "msg" / f"{name}.json"
     hashes = {
         entry["type_name"]: entry["hash_string"]
         for entry in json.loads(description.read_text())["type_hashes"]
     }
-    assert hashes[f"vision_msgs/msg/{name}"] == f"RIHS01_{UPSTREAM_HASHES[name]}"
+    assert hashes[f"{package}/msg/{name}"] == f"RIHS01_{UPSTREAM_HASHES[name]}"

@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.16)
+project(tf2_msgs)
+
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
+
+file(GLOB messages RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} msg/*.msg)
+rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES geometry_msgs)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()
