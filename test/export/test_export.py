@@ -47,7 +47,7 @@ def test_a_shipped_file_suits_old_runtimes_and_tensorrt_and_names_no_folder(name
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_the_widened_stem_gives_the_same_outputs(name, tmp_path):
-    model = export.trace(*load_weights(SHIPPED_FOLDER / f"{name}.safetensors"))
+    model = onnx.load(SHIPPED_FOLDER / f"{name}.onnx")
     onnx.save(model, tmp_path / "plain")
     widen_stem(model)
     onnx.save(model, tmp_path / "wide")
@@ -70,10 +70,10 @@ def test_export_writes_the_chosen_head_and_replaces_nothing(tmp_path, monkeypatc
 
 def test_an_export_that_differs_from_torch_is_not_written(tmp_path, monkeypatch):
     network, info = load_weights(SHIPPED_FOLDER / "bse.safetensors")
-    wrong = export.trace(network, replace(info, head="one-to-one"))
+    wrong = onnx.load(SHIPPED_FOLDER / "bse.onnx")
     monkeypatch.setattr(export, "trace", lambda *_: wrong)
     with pytest.raises(UwDetectorError, match="differs from PyTorch"):
-        export.export_onnx(network, replace(info, head="one-to-many"), tmp_path / "model.onnx")
+        export.export_onnx(network, replace(info, head="one-to-one"), tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
 
 

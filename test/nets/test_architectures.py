@@ -33,6 +33,7 @@ PARAMETERS = {
     "swift": 1_007_192,
     "swift-lite": 742_648,
 }
+EXPORTED = ("yolov10n", "bse", "emr", "swift", "swift-lite")  # an export takes many seconds
 
 
 def count(network):
@@ -81,6 +82,14 @@ def test_gradients_reach_every_parameter(named):
     ] == []
 
 
+def test_the_exported_architectures_hold_every_kind_of_block():
+    def blocks(names):
+        return {type(it) for name in names for it in build_network(name, 4).modules()}
+
+    assert blocks(EXPORTED) == blocks(ARCHITECTURES)
+
+
+@pytest.mark.parametrize("named", EXPORTED, indirect=True)
 def test_one_onnx_file_equals_torch_at_every_shape(named, tmp_path):
     name, network = named
     head = network.head_names[-1]

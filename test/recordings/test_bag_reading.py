@@ -145,5 +145,5 @@ def test_bags_that_others_recorded(data):
     spot = data / "bags/ros1-compressed.bag"
     (frame,) = open_recording(spot, "/spot/camera/hand_color/image/compressed")
     assert frame.image.shape == (480, 640, 3)
-    with pytest.raises(UwDetectorError, match=r"no raw, JPEG or PNG images.*compressedDepth"):
+    with pytest.raises(UwDetectorError, match=r"no images or video.*compressedDepth"):
         open_recording(data / "bags/ros1-compressed-depth.bag")

@@ -78,8 +78,8 @@ def test_a_decoy_is_no_urchin_but_says_nothing_of_a_teams_own_class(batches):
 @pytest.mark.parametrize("change", ["suspended", "text", "compression", "black_border"])
 def test_what_a_vehicle_adds_changes_the_pixels_and_no_label(batches, change):
     settings = replace(GEOMETRY_ONLY, scale=(0.3, 1))
-    plain = batches.make([0], 16, 96, settings)
-    batch = batches.make([0], 16, 96, replace(settings, **{change: 1}))
+    plain = batches.make([0], 16, 160, settings)  # larger than a frame, to leave a border
+    batch = batches.make([0], 16, 160, replace(settings, **{change: 1}))
     assert 0 <= batch.images.min() <= batch.images.max() <= 1
     assert ((batch.images - plain.images).abs().amax((1, 2, 3)) > 0.05).float().mean() > 0.5
     assert torch.equal(batch.targets.boxes, plain.targets.boxes)

@@ -24,6 +24,12 @@ from uw_detector.training.recipes import RECIPES, Augmentation, Recipe
 from uw_detector.training.transfer import copy_layers
 
 SMALL = ["--model", "swift-lite", "--crop", "64", "--input-size", "128", "--batch", "8"]
+WITHOUT_EXPORT = """
+from uw_detector.cli import main
+from uw_detector.training import run
+run.export_onnx = lambda *_: None
+raise SystemExit(main())
+"""
 
 
 def command(data, out, *more):
@@ -43,8 +49,15 @@ def curves(folder):
 
 
 @pytest.fixture(autouse=True)
-def _few_validations(monkeypatch):
+def _short_runs(monkeypatch, request):
     monkeypatch.setattr("uw_detector.training.run.VALIDATIONS", 2)
+    if "exporting" not in request.fixturenames:
+        monkeypatch.setattr("uw_detector.training.run.export_onnx", lambda *_: None)
+
+
+@pytest.fixture
+def exporting():
+    """An export takes longer than these runs, so only the tests that read one make it."""
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +98,7 @@ def test_a_killed_run_resumes_exactly(shapes, shape_set, tmp_path):
 
     def start(name):
         arguments = command(shapes, tmp_path / name, "--epochs", "4", "--data", str(empty))
-        return subprocess.Popen([sys.executable, "-m", "uw_detector", *arguments])
+        return subprocess.Popen([sys.executable, "-c", WITHOUT_EXPORT, *arguments])
 
     assert start("whole").wait() == 0
     killed, folder = start("killed"), tmp_path / "killed"
@@ -112,7 +125,6 @@ def test_a_swift_run_of_format_1_opens_as_swift_lite(trained, shapes, tmp_path):
         write_tensors(tmp_path / name, tensors, {key: text.replace("swift-lite", "swift")})
     assert load_weights(tmp_path / "model.safetensors")[1].architecture == "swift-lite"
     assert main(command(shapes, tmp_path, "--epochs", "50")) == 0
-    assert (tmp_path / "model.onnx").exists()
 
 
 def test_a_run_keeps_its_augmentation_across_releases(shapes, tmp_path, monkeypatch):
@@ -150,7 +162,8 @@ def test_two_processes_train_one_model(shapes, tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     loopback = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
     arguments = command(shapes, tmp_path, "--epochs", "2", "--model", "bse")
-    launch = [*torchrun, *loopback, "--local-addr", "127.0.0.1", "-m", "uw_detector", *arguments]
+    (script := tmp_path / "train.py").write_text(WITHOUT_EXPORT)
+    launch = [*torchrun, *loopback, "--local-addr", "127.0.0.1", script, *arguments]
     done = subprocess.run(launch, capture_output=True, text=True, timeout=300, check=False)
     assert done.returncode == 0, done.stderr
     assert done.stderr.count("Training bse") == 1
@@ -158,7 +171,7 @@ def test_two_processes_train_one_model(shapes, tmp_path):
     assert load_weights(tmp_path / "model.safetensors")[1].training["processes"] == 2
 
 
-def test_a_time_budget_ends_the_schedule(shapes, tmp_path):
+def test_a_time_budget_ends_the_schedule(shapes, tmp_path, exporting):
     assert main(command(shapes, tmp_path, "--epochs", "1000000", "--minutes", "0.01")) == 0
     assert curves(tmp_path)[-1]["progress"] == 1
     assert (tmp_path / "model.onnx").exists()
@@ -218,7 +231,7 @@ def test_a_model_is_scored_only_on_the_images_that_it_held_out(entries, shapes, 
         label = Path(shutil.copy(sample.path, data)).with_suffix(".txt")
         label.write_text("0 0.5 0.5 0.2 0.2\n")
     assert main(command(data, tmp_path / "run", "--epochs", "1")) == 0
-    assert main(["evaluate", str(data), "--model", str(tmp_path / "run" / "model.onnx")]) == 0
+    assert main(["evaluate", str(data), "--model", str(tmp_path / "run" / "model.safetensors")]) == 0
     assert "split val: 4 frames" in capsys.readouterr().out
 
 

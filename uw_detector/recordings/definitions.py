@@ -12,6 +12,7 @@ from rosbags.typesys.store import Typestore
 
 from uw_detector.recordings.bag_types import TYPES
 
+HEADER = "std_msgs/msg/Header"
 IDL_SEPARATOR = "=" * 80 + "\nIDL: "
 
 
@@ -51,6 +52,9 @@ def _store_for(message_type: str, definition: str, ros1: bool) -> Typestore | No
                 name: (constants, [(field.lower(), kind) for field, kind in fields])
                 for name, (constants, fields) in types.items()
             }
+            # Converters describe ROS 1's header as ROS 2's.
+            if HEADER in types and "seq" not in dict(types[HEADER][1]):
+                return None
         for name in types.keys() & TYPES.fielddefs.keys():
             if not dict(TYPES.fielddefs[name][1]).keys() <= dict(types[name][1]).keys():
                 return None

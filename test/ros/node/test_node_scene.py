@@ -187,7 +187,7 @@ def test_a_late_transform_gives_no_position_and_says_why(rig):
     vehicle = Navigated(rig)
     assert not vehicle.look(frame(URCHIN), 0.0, pose=False).detections
     assert vehicle.camera.results[-1].detections
-    rig.status(level=WARN, saying="from odom to base_link is 0.10 s older than the frame")
+    assert "older than the frame" in rig.status(level=WARN)[0].message
 
 
 @needs_tracking

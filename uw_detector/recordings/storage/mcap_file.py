@@ -93,7 +93,7 @@ class _Watched:
         if data == NEVER_WRITTEN:
             raise EOFError("it ends in blocks that were never written")
         self.missing, self.position = self.missing + size - len(data), self.position + len(data)
-        return data
+        return data or bytes(min(size, 1))  # given nothing, it would drop the cut chunk
 
 
 def _records(source: Stream, chunk_size: int | None = None) -> Iterator[McapRecord]:
