@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from uw_detector.errors import UwDetectorError
 
@@ -38,6 +38,49 @@ def find_class(name: str, class_names: Sequence[str]) -> int | None:
         return class_names.index(name)
     keys = [class_key(known) for known in class_names]
     return keys.index(class_key(name)) if class_key(name) in keys else None
+
+
+def class_matches(old_names: Sequence[str], new_names: Sequence[str]) -> list[int]:
+    """Each old class's index among the new ones, or -1. Two different names never share one."""
+    places: dict[str, int] = {}
+    spellings: tuple[Callable[[str], str], ...] = (str, str.casefold, _plain, class_key)
+    for spelled in spellings:
+        taken = set(places.values())
+        free = {
+            spelled(name): n for n, name in reversed(list(enumerate(new_names))) if n not in taken
+        }
+        for name in old_names:
+            if name not in places and spelled(name) in free:
+                places[name] = free.pop(spelled(name))
+    return [places.get(name, -1) for name in old_names]
+
+
+def united(*lists: Sequence[str]) -> tuple[str, ...]:
+    """Every class once, in the spelling and the order of its first mention."""
+    names: dict[str, None] = {}
+    for more in lists:
+        places = class_matches(more, list(names))
+        names |= {name: None for name, place in zip(more, places, strict=True) if place < 0}
+    return tuple(names)
+
+
+def renamed(names: Sequence[str], renames: Sequence[tuple[str, str]]) -> tuple[str, ...]:
+    """With pairs of an old name and a new one applied. Merged classes are spelled alike."""
+    places = class_matches([old for old, _ in renames], names)
+    new = {place: name for place, (_, name) in zip(places, renames, strict=True)}
+    spelling = united(
+        [name for n, name in enumerate(names) if n not in new], *([it] for it in new.values())
+    )
+    return tuple(
+        spelling[class_index(new[n], spelling)] if n in new else name
+        for n, name in enumerate(names)
+    )
+
+
+def check_renames(renames: Sequence[tuple[str, str]], names: Sequence[str]) -> None:
+    for old, _ in renames:
+        if find_class(old, names) is None:
+            raise UwDetectorError(f"cannot rename {old!r}: the data has {', '.join(names)}")
 
 
 def class_index(name: str, class_names: Sequence[str]) -> int:

@@ -168,7 +168,8 @@ class Detector:
             codec.score_threshold if score_threshold is None else score_threshold
         )
         self._thresholds = np.full(len(names), self.score_threshold, np.float32)
-        for name, threshold in (class_thresholds or {}).items():
+        self.class_thresholds = dict(class_thresholds or {})
+        for name, threshold in self.class_thresholds.items():
             self._thresholds[class_index(name, names)] = _checked_threshold(threshold)
         wanted = [classes] if isinstance(classes, str) else classes
         chosen = [class_index(name, names) for name in wanted]

@@ -13,6 +13,7 @@ EXTRAS = {
     "matplotlib": "report",
     "jinja2": "report",
     "shapely": "report",
+    "transformers": "find",
     "scipy": "tracking",
 }
 # Top-level module -> its package, where the names differ.

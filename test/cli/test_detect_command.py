@@ -8,6 +8,7 @@ from sample_bags import GAP, START, image_message, squares_of, write_bag
 
 from uw_detector.cli import main
 from uw_detector.datasets import load_dataset
+from uw_detector.datasets.model_marks import MARK
 from uw_detector.detections import Detections
 from uw_detector.messages import read_detections, read_stamp
 from uw_detector.recordings import Frame, open_recording
@@ -114,7 +115,9 @@ def test_images_of_one_name_keep_their_own_labels_and_bytes(tmp_path, detect):
         write_image(file, [(class_id, 0, 0)])
     assert detect(tmp_path / "in", "--yolo", tmp_path / "out") == 0
     samples = load_dataset(tmp_path / "out", "train").samples
-    classes = {sample.path.read_bytes(): sample.truth.class_ids.tolist() for sample in samples}
+    classes = {
+        it.path.read_bytes().partition(MARK)[0]: it.truth.class_ids.tolist() for it in samples
+    }
     assert classes == {file.read_bytes(): [class_id] for class_id, file in enumerate(files)}
 
 

@@ -93,8 +93,8 @@ def test_classes_match_by_name_not_position(tmp_path):
     assert [len(sample.areas) for sample in dataset.samples] == [2, 0, 0]
 
 
-def test_spellings_of_one_class_are_merged(tmp_path):
-    write_voc(tmp_path, tmp_path, {"a": [("Urchin", 0, 0), (" sea_urchin ", 32, 0)]})
+def test_letter_case_makes_no_new_class(tmp_path):
+    write_voc(tmp_path, tmp_path, {"a": [("Urchin", 0, 0), (" URCHIN ", 32, 0)]})
     assert scenes_of(load_dataset(tmp_path, "test")) == {"a": [("Urchin", 0, 0), ("Urchin", 32, 0)]}
 
 

@@ -44,7 +44,7 @@ def test_a_set_with_no_animals_is_scored_on_the_classes_that_it_lists(tmp_path, 
     assert "0.50 a frame, in 25.0% of the frames" in capsys.readouterr().out
     assert ">nan" not in (tmp_path / "report.html").read_text()
     evaluate(pool, "--min-ap50", 0, status=1)
-    assert "needs labelled objects" in capsys.readouterr().err
+    assert "need labelled objects" in capsys.readouterr().err
 
 
 def test_two_runs_agree_exactly(dive, evaluate, capsys):
@@ -83,7 +83,7 @@ def test_the_source_may_follow_the_model(dive, blob_model, capsys):
 def test_the_gate_fails_after_saving_the_figures(dive, evaluate, capsys):
     evaluate(dive, "--min-ap50", 0.58)
     assert evaluate(dive, "--min-ap50", 0.59, status=1)["frames"] == 4
-    assert "AP50 0.5842, below --min-ap50 0.59" in capsys.readouterr().err
+    assert "AP50 0.5842 is below --min-ap50 0.59" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("kept_bytes", [None, 60])

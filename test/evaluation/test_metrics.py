@@ -81,7 +81,7 @@ def test_false_alarms_are_counted_by_frame():
     )
     scores = score([truth] * 4, [truth, twice, stray, Detections()], NAMES)
     assert [scores.alarmed_at(it) for it in (0, 0.4, 0.5, 0.7)] == [0.5, 0.5, 0.25, 0]
-    assert [scores.false_alarms_per_frame(it) for it in (0.4, 0.5)] == [0.75, 0.5]
+    assert [scores.at(it).false_alarms for it in (0.4, 0.5)] == [3, 2]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,4 +1,4 @@
-"""Models in Ultralytics' codecs, built here with outputs that are known in advance."""
+"""Models in Ultralytics' layouts, built here with outputs that are known in advance."""
 
 import numpy as np
 import onnx
@@ -44,7 +44,7 @@ def write(path, outputs, shape=(1, 3, 640, 640), dtype=np.float32, **metadata):
 @pytest.mark.parametrize(
     ("shape", "top"), [((1, 3, 640, 640), 140), ((1, 3, 384, 640), 12), (("n", 3, "h", "w"), 12)]
 )
-def test_both_codecs_at_fixed_and_free_sizes(table, shape, top, dtype, tmp_path):
+def test_both_layouts_at_fixed_and_free_sizes(table, shape, top, dtype, tmp_path):
     detector = Detector(write(tmp_path, [table], shape, dtype), backend="onnx")
     found = detector(FRAME)
     y1, y2 = 2 * (150 - top), 2 * (170 - top)
@@ -67,11 +67,11 @@ def test_the_input_is_planar_rgb_from_0_to_1():
         ([ANCHORS], {"task": "segment"}, "its task is 'segment'"),
         ([ANCHORS], {"names": "__import__('os')"}, "no class names"),
         ([ANCHORS], {"shape": (4, 3, 640, 640)}, "not one colour image"),
-        ([np.zeros((100, 7))], {}, "unknown codec"),
-        ([ANCHORS, ANCHORS], {}, "unknown codec"),
+        ([np.zeros((100, 7))], {}, "unknown layout"),
+        ([ANCHORS, ANCHORS], {}, "unknown layout"),
         ([np.full((100, 6), 0.5)], {}, "last column is not a class"),
     ],
 )
-def test_any_other_codec_is_refused_with_the_cure(outputs, changes, cause, tmp_path):
+def test_any_other_layout_is_refused_with_the_cure(outputs, changes, cause, tmp_path):
     with pytest.raises(UwDetectorError, match=f"{cause}.*yolo export format=onnx"):
         Detector(write(tmp_path, outputs, **changes), backend="onnx")

@@ -113,8 +113,8 @@ def test_format_1_opens(tmp_path):
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    with pytest.raises(UwDetectorError, match=r"format 2.*upgrade"):
-        open_recording(write_by_hand(tmp_path / "bag", '{"format_version": 2}'))
+    with pytest.raises(UwDetectorError, match=r"format 3.*upgrade"):
+        open_recording(write_by_hand(tmp_path / "bag", '{"format_version": 3}'))
 
 
 def test_a_frame_never_takes_anothers_labels(tmp_path):

@@ -231,7 +231,9 @@ def test_a_model_is_scored_only_on_the_images_that_it_held_out(entries, shapes, 
         label = Path(shutil.copy(sample.path, data)).with_suffix(".txt")
         label.write_text("0 0.5 0.5 0.2 0.2\n")
     assert main(command(data, tmp_path / "run", "--epochs", "1")) == 0
-    assert main(["evaluate", str(data), "--model", str(tmp_path / "run" / "model.safetensors")]) == 0
+    assert (
+        main(["evaluate", str(data), "--model", str(tmp_path / "run" / "model.safetensors")]) == 0
+    )
     assert "split val: 4 frames" in capsys.readouterr().out
 
 
@@ -276,6 +278,7 @@ def test_a_fault_stops_the_run_and_leaves_it_resumable(
     ("option", "message"),
     [
         (["--crop", "100"], "the crop must be a multiple of 32"),
+        (["--batch", "99999"], "lower --batch"),
         (["--epochs", "0"], "epochs must be above zero"),
         (["--minutes", "nan"], "minutes must be above zero"),
         (["--model", "bes"], "unknown architecture"),
@@ -286,3 +289,37 @@ def test_bad_settings_get_one_line(option, message, shapes, tmp_path, capsys):
     assert main(command(shapes, tmp_path / "run", *option)) == 1
     assert message in capsys.readouterr().err.splitlines()[-1]
     assert not (tmp_path / "run").exists()
+
+
+def test_another_start_of_the_same_name_is_no_resumption(trained, shapes, tmp_path, capsys):
+    first = ["--epochs", "1", "--init", str(trained / "model.safetensors")]
+    assert main(command(shapes, tmp_path, *first)) == 0
+    other = shutil.copytree(tmp_path, tmp_path / "other") / "model.safetensors"
+    assert main(command(shapes, tmp_path, *first[:-1], str(other))) == 1
+    assert "another --init" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_the_starting_models_classes_are_named_or_kept(
+    trained, shape_set, shapes, tmp_path, caplog, keeps
+):
+    data = shape_set("own", 16, names=("animal_crab",))
+    more = [
+        "--epochs",
+        "4",
+        "--init",
+        str(trained / "model.safetensors"),
+        "--rename",
+        "animal_crab=crab",
+    ]
+    assert main(command(data, tmp_path / "run", *more, *["--keep-classes"] * keeps)) == 0
+    detector = Detector(tmp_path / "run/model.safetensors", input_size=128)
+    assert detector.class_names == ("crab", "urchin")[: 1 + keeps]
+    assert ("Dropped, as the data lacks them: urchin" in caplog.text) != keeps
+    if keeps:
+        val = load_dataset(shapes, "val").samples
+        found = [detector(read_image(it.path)) for it in val]
+        assert (
+            score([it.labels for it in val], found, detector.class_names).classes["urchin"].ap50
+            > 0.7
+        )

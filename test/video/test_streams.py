@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from urllib.parse import quote
 
@@ -99,9 +100,12 @@ def test_stopping_a_command_keeps_what_was_found(tmp_path, blob_model, number):
         "--yolo",
         tmp_path / "c",
     ]
+    heed = partial(signal.signal, number, signal.SIG_DFL)  # a background job inherits "ignore"
     with (
         rtp_sender(clip, port),
-        killed_at_the_end([sys.executable, "-m", "uw_detector", *words]) as command,
+        killed_at_the_end(
+            [sys.executable, "-m", "uw_detector", *words], preexec_fn=heed
+        ) as command,
     ):
         while len(list(tmp_path.glob(".partial-*/c/images/*"))) < 3:
             with pytest.raises(subprocess.TimeoutExpired):

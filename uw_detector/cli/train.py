@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from uw_detector import options
+from uw_detector.cli import _labels
 from uw_detector.training.recipes import RECIPES
 
 RECIPE_OPTIONS = ("epochs", "batch", "crop", "learning_rate")
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         action="extend",
         nargs="+",
-        help="data sets, matched by class name: DUO, COCO, YOLO or Pascal VOC",
+        help=f"{_labels.DATA_HELP}; several are matched by class name",
     )
     add(
         "--model",
@@ -28,6 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"an architecture from `models` (default: that of --init, or {options.DEFAULT_MODEL})",
     )
     add("--init", metavar="MODEL", help="fine-tune: start from a shipped model or a weights file")
+    add("--keep-classes", action="store_true", help="also those of --init that the data lacks")
+    _labels.add_rename_argument(parser)
     add("--teacher", metavar="MODEL", help="also learn this model's outputs and features")
     add("--out", type=Path, help="the run's folder (default: runs/ARCHITECTURE)")
     add("--recipe", choices=RECIPES, default="default")
@@ -61,5 +64,7 @@ def run(args: argparse.Namespace) -> None:
         init=args.init,
         teacher=args.teacher,
         seed=args.seed,
+        renames=args.rename,
+        keep_classes=args.keep_classes,
     )
     train(settings, args.out, args.device, args.compile)

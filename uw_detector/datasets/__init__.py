@@ -1,21 +1,18 @@
-"""Reads labelled data sets: COCO (as DUO is), YOLO and Pascal VOC. See docs/datasets.md."""
+"""Reads labelled data sets, as they are downloaded or exported. See docs/datasets.md."""
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
-from uw_detector.datasets.coco import find_coco, read_coco
 from uw_detector.datasets.dataset import Dataset, Sample
-from uw_detector.datasets.folders import files_under
-from uw_detector.datasets.splits import WHOLE, Source, split_named
-from uw_detector.datasets.voc import find_voc
-from uw_detector.datasets.yolo import YAML_SUFFIXES, find_darknet, find_yolo, open_yaml
+from uw_detector.datasets.sources import open_source
+from uw_detector.datasets.splits import WHOLE, split_named
 from uw_detector.errors import UwDetectorError
 
-__all__ = ["Dataset", "DatasetFiles", "Sample", "load_dataset"]
+__all__ = ["Dataset", "DatasetFiles", "Sample", "checked_part", "load_dataset"]
 
 FAULTS_LOGGED = 20
 log = logging.getLogger(__name__)
@@ -25,7 +22,8 @@ class DatasetFiles:
     """A data set whose files have been listed, but not yet read."""
 
     def __init__(self, path: Path) -> None:
-        self._path, (self._format, self._readers) = path, _open(path)
+        self._path, (self._format, self._readers, self.missing) = path, open_source(path)
+        _log_left_out(self.missing)
         self.splits = [] if list(self._readers) == [WHOLE] else sorted(self._readers)
 
     def choose_split(self, split: str | None) -> str:
@@ -62,6 +60,18 @@ class DatasetFiles:
         return dataset
 
 
+def checked_part(dataset: Dataset, path: Path) -> Dataset:
+    """Without the images whose labels are still a model's, since those are no truth."""
+    samples = [sample for sample in dataset.samples if not sample.unchecked]
+    cure = "correct them, or pass --checked if a person has found them right"
+    if not samples:
+        raise UwDetectorError(f"a model wrote the labels of {path}, and none has changed: {cure}")
+    if not (count := len(dataset.samples) - len(samples)):
+        return dataset
+    log.warning("Left out: %s", line := f"{count} images have a model's labels, unchanged: {cure}")
+    return replace(dataset, samples=samples, left_out=[*dataset.left_out, line])
+
+
 def load_dataset(path: Path, split: str) -> Dataset:
     """One split, or all of a data set that has none. Logs what it has to leave out."""
     return DatasetFiles(path).load(split)
@@ -72,32 +82,3 @@ def _log_left_out(faults: Sequence[str]) -> None:
         log.warning("Left out: %s", fault)
     if len(faults) > FAULTS_LOGGED:
         log.warning("Left out: %d more; `evaluate --json` lists all", len(faults) - FAULTS_LOGGED)
-
-
-def _open(path: Path) -> Source:
-    if not path.exists():
-        raise UwDetectorError(f"{path} does not exist")
-    if path.is_file() and path.suffix.lower() == ".json":
-        return Source("COCO", {WHOLE: partial(read_coco, path)})
-    source = open_yaml(path) if path.suffix.lower() in YAML_SUFFIXES else _recognise(path)
-    if not source:
-        raise UwDetectorError(
-            f"{path} has no labels: expected COCO JSON, Pascal VOC XML, "
-            "or YOLO text files with a data.yaml or classes.txt"
-        )
-    if "trainval" in source.splits:
-        return Source(source.format, {"train": source.splits["trainval"], **source.splits})
-    return source
-
-
-def _recognise(root: Path) -> Source | None:
-    files = list(files_under(root))
-    top = [path for path in files if path.parent == root]
-    # A data.yaml further down may be a conversion of the labels above it, so it comes later.
-    return (
-        find_yolo(top)
-        or find_voc(root, files)
-        or find_coco(root, files)
-        or find_yolo(files)
-        or find_darknet(root, files)
-    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,8 +11,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from uw_detector.class_names import class_key
 from uw_detector.datasets.dataset import Dataset, Sample
+from uw_detector.datasets.model_marks import still_as_marked
 from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.files import image_size, natural_order
@@ -26,6 +27,7 @@ class Label(NamedTuple):
     box: Sequence[float]  # x1, y1, x2, y2 in pixels
     crowd: bool = False
     area: float | None = None
+    by_model: bool = False  # it still has a score, or its tool says so
 
 
 class Builder:
@@ -34,9 +36,9 @@ class Builder:
         self.left_out: list[str] = []
         self._samples: dict[Path, Sample] = {}
         self._class_names: list[str] = []
-        self._class_ids: dict[str, int] = {}
         for name in class_names:
-            self._class_id(name)
+            self._class_names += [] if name.strip() in self._class_names else [name.strip()]
+        self._class_ids = {name: number for number, name in enumerate(self._class_names)}
 
     def measure(self, image: Path, stated: Sequence[object] = ()) -> Size | None:
         """The image's size, or None if it cannot be used. `stated` is what its labels assume."""
@@ -57,7 +59,7 @@ class Builder:
             return None
         return size
 
-    def add(self, image: Path, size: Size, labels: Iterable[Label]) -> None:
+    def add(self, image: Path, size: Size, labels: Iterable[Label], by_model: bool = False) -> None:
         if image in self._samples:
             self.left_out.append(f"{image} is listed twice: only its first entry is used")
             return
@@ -71,6 +73,8 @@ class Builder:
                 [self._class_id(label.class_name) for label in good],
             ),
             np.array(areas, np.float32) if all(areas) else None,
+            (all(label.by_model for label in good) if good else by_model)
+            or still_as_marked(image, [(label.class_name, label.box) for label in good]),
         )
 
     def finish(self) -> Dataset:
@@ -93,12 +97,13 @@ class Builder:
         return False
 
     def _class_id(self, name: str) -> int:
-        """Spellings of one class share an id, under the first that was seen."""
-        key = class_key(name)
-        if key not in self._class_ids:
-            self._class_ids[key] = len(self._class_names)
-            self._class_names.append(name.strip())
-        return self._class_ids[key]
+        """In a format that lists no classes, spellings that differ only in case are one."""
+        name = name.strip()
+        if name not in self._class_ids:
+            known = [it.casefold() for it in self._class_names]
+            self._class_names += [] if name.casefold() in known else [name]
+            self._class_ids[name] = [*known, name.casefold()].index(name.casefold())
+        return self._class_ids[name]
 
 
 def number(value: object) -> float:
@@ -107,6 +112,26 @@ def number(value: object) -> float:
     if not math.isfinite(result):
         raise ValueError(value)
     return result
+
+
+def around(points: Sequence[float]) -> tuple[float, float, float, float]:
+    """The box of a polygon's x, y, x, y and so on."""
+    return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
+
+
+def turned(
+    box: Sequence[float], degrees: float, pivot: Sequence[float] = ()
+) -> tuple[float, float, float, float]:
+    """The box around one that is turned clockwise, about its centre unless `pivot` is given."""
+    left, top, right, bottom = box
+    if not degrees:
+        return left, top, right, bottom
+    centre = complex(*pivot) if pivot else complex(left + right, top + bottom) / 2
+    turn = cmath.rect(1, math.radians(degrees))
+    corners = [
+        centre + turn * (complex(x, y) - centre) for x in (left, right) for y in (top, bottom)
+    ]
+    return around([part for it in corners for part in (it.real, it.imag)])
 
 
 def is_set(flag: object) -> bool:

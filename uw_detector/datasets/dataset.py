@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uw_detector.class_names import find_class
+from uw_detector.class_names import class_matches, renamed
 from uw_detector.detections import Detections
 from uw_detector.support.arrays import Floats, Integers
 
@@ -20,6 +20,7 @@ class Sample:
     path: Path
     labels: Detections
     areas: Floats | None = None  # per label, where the data states them: COCO's are of the mask
+    unchecked: bool = False  # a model wrote its labels, and nobody has changed them
 
     @property
     def truth(self) -> Detections:
@@ -43,14 +44,17 @@ class Dataset:
         for sample in self.samples:
             kept = new_ids[sample.labels.class_ids] >= 0
             areas = None if sample.areas is None else sample.areas[kept]
-            samples.append(Sample(sample.path, renumbered(sample.labels, new_ids), areas))
+            samples.append(replace(sample, labels=renumbered(sample.labels, new_ids), areas=areas))
         return replace(self, class_names=tuple(class_names), samples=samples)
+
+    def renamed(self, renames: Sequence[tuple[str, str]]) -> Dataset:
+        names = renamed(self.class_names, renames)
+        return replace(self, class_names=names).in_classes(tuple(dict.fromkeys(names)))
 
 
 def class_mapping(old_names: Sequence[str], new_names: Sequence[str]) -> Integers:
     """Each old class's index among the new ones, by name, or -1."""
-    indices = (find_class(name, new_names) for name in old_names)
-    return np.array([-1 if index is None else index for index in indices], np.int64)
+    return np.array(class_matches(old_names, new_names), np.int64)
 
 
 def renumbered(detections: Detections, new_ids: Integers) -> Detections:

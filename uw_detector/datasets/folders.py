@@ -14,7 +14,10 @@ from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.files import is_image_name
 
 # Folders that say what kind of file they hold, and nothing about which image it is.
-KIND_FOLDER = re.compile(r"(jpeg|png)?_?(images?|imgs?)|annotations?|labels?|xmls?|box(es)?")
+KIND = re.compile(
+    r"(?i)(^(jpeg|png)?_?|[-_ ])(images?|imgs?|pics?|ann|annotations?|labels?|xmls?|box(es)?)$"
+)
+UPLOAD_PREFIX = re.compile(r"^([0-9a-f]{8}(-|__)|\d+__)")  # which Label Studio adds to a name
 
 
 class Pair(NamedTuple):
@@ -68,7 +71,7 @@ def by_split(pairs: Iterable[Pair], root: Path) -> dict[str, list[Pair]]:
     splits = defaultdict(list)
     for pair in pairs:
         if pair.path.parent in labelled:
-            names = map(split_named, pair.path.parts[len(root.parts) : -1])
+            names = (split_named(KIND.sub("", it)) for it in pair.path.parts[len(root.parts) : -1])
             splits[next(filter(None, names), WHOLE)].append(pair)
     if WHOLE in splits and len(splits) > 1:
         splits["other"] = splits.pop(WHOLE)
@@ -108,6 +111,7 @@ class Finder:
                 self._listings[path] = {e.casefold(): e for e in entries} | {e: e for e in entries}
             listing = self._listings[path]
             entry = listing.get(name) or listing.get(name.casefold())
+            entry = entry or listing.get(UPLOAD_PREFIX.sub("", name))
             if entry is None:
                 return None
             path /= entry
@@ -115,5 +119,5 @@ class Finder:
 
 
 def _identity(path: Path) -> tuple[str, ...]:
-    folders = (name for name in path.parts[:-1] if not KIND_FOLDER.fullmatch(name.casefold()))
+    folders = filter(None, (KIND.sub("", name) for name in path.parts[:-1]))
     return *map(str.casefold, folders), path.stem.casefold()

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import logging
-from collections.abc import Collection
+import zlib
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from uw_detector.datasets import Dataset, DatasetFiles
 from uw_detector.datasets.splits import WHOLE, split_named
+from uw_detector.support.arrays import Image
 
 HELD_OUT_EVERY = 10
 MAX_RUN = 40
@@ -37,8 +43,10 @@ def scoring_split(path: Path, split: str | None, learned: Collection[str]) -> tu
         if fingerprint(train, val) in learned:
             log.info("A model was trained on %s: using the images that it held out", path)
             return "val", val
-    split = files.choose_split(split)
-    return split, data if data and split == WHOLE else files.load(split)
+    name = files.choose_split(split)
+    data = data if data and name == WHOLE else files.load(name)
+    # A split that is missing may be the one that should have been scored.
+    return name, replace(data, left_out=[*data.left_out, *(() if split else files.missing)])
 
 
 def _hold_out(data: Dataset) -> tuple[Dataset, Dataset]:
@@ -50,6 +58,21 @@ def _hold_out(data: Dataset) -> tuple[Dataset, Dataset]:
         for side in (False, True)
     )
     return train, val
+
+
+def image_key(image: Image) -> int:
+    """The same under any name, with any labels, and in a bag."""
+    step = max(min(image.shape[:2]) // 128, 1)
+    return zlib.crc32(image[::step, ::step].tobytes())
+
+
+def packed(keys: Iterable[int]) -> str:
+    return base64.b64encode(np.array(sorted(set(keys)), "<u4").tobytes()).decode()
+
+
+def learned_images(training: Mapping[str, Any]) -> set[int]:
+    """The keys of the images that a model was trained on, from its training record."""
+    return set(np.frombuffer(base64.b64decode(training.get("images", "")), "<u4").tolist())
 
 
 def fingerprint(*splits: Dataset) -> str:

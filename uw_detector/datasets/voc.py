@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-from uw_detector.datasets.builder import Builder, Label, is_set, number, reading
+from uw_detector.datasets.builder import Builder, Label, is_set, number, reading, turned
 from uw_detector.datasets.dataset import Dataset
 from uw_detector.datasets.folders import Pair, by_split, pair_up, read_lines
 from uw_detector.datasets.splits import WHOLE, Source, split_named
@@ -23,7 +24,16 @@ def find_voc(root: Path, files: Sequence[Path]) -> Source | None:
     splits = by_split(pairs, root)
     if list(splits) == [WHOLE]:
         splits = _listed_splits(files, splits[WHOLE]) or splits
-    return Source("Pascal VOC", {name: partial(_read, part) for name, part in splits.items()})
+    return Source(
+        f"Pascal VOC in {root}", {name: partial(_read, part) for name, part in splits.items()}
+    )
+
+
+def read_xml(path: Path) -> ElementTree.Element:
+    """The parser itself knows no encoding of several bytes but Unicode's."""
+    data = path.read_bytes().strip()
+    declared = re.match(rb"""<\?xml[^>]*encoding=["']([\w-]+)""", data)
+    return ElementTree.fromstring(data.decode(declared[1].decode()) if declared else data)
 
 
 def _is_annotation(path: Path) -> bool:
@@ -62,7 +72,7 @@ def _read(pairs: Sequence[Pair]) -> Dataset:
 
 def _read_image(image: Path, path: Path, builder: Builder) -> None:
     try:
-        root = ElementTree.fromstring(path.read_bytes().strip())
+        root = read_xml(path)
     except (ElementTree.ParseError, LookupError, ValueError, OSError) as error:
         builder.lost_images.append(f"{path} is not readable XML: {error}")
         return
@@ -71,6 +81,8 @@ def _read_image(image: Path, path: Path, builder: Builder) -> None:
         where, name = f"{path}, object {place}", item.findtext("{*}name", "").strip()
         try:
             box = [number(item.findtext(f"{{*}}bndbox/{{*}}{corner}")) for corner in CORNERS]
+            for attribute in item.iterfind("attributes/attribute[name='rotation']"):  # CVAT's
+                box = list(turned(box, number(attribute.findtext("value"))))
         except ValueError:
             box = []
         if name and box:

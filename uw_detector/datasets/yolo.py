@@ -3,61 +3,86 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
-from uw_detector.datasets.builder import Builder, Label, Size, number, reading
+from uw_detector.datasets.builder import Builder, Label, Size, around, number, reading
 from uw_detector.datasets.dataset import Dataset
 from uw_detector.datasets.folders import Finder, Pair, by_split, files_under, pair_up, read_lines
 from uw_detector.datasets.splits import WHOLE, Source, split_named
 from uw_detector.errors import UwDetectorError
+from uw_detector.imaging.files import is_image_name
 
 YAML_SUFFIXES = (".yaml", ".yml")
 YAML_NULLS = ("", "null", "~")
-Names = dict[int, str]
 
 
-def find_yolo(files: Sequence[Path]) -> Source | None:
-    configs = [
-        path
-        for path in files
-        if path.suffix.lower() in YAML_SUFFIXES and re.search(rb"\bnames\W*:", path.read_bytes())
-    ]
-    if len(configs) > 1:
-        configs = [path for path in configs if path.stem.lower() == "data"] or configs
-    if len(configs) > 1:
-        raise UwDetectorError(f"both {configs[0]} and {configs[1]} name classes: name one of them")
-    return open_yaml(configs[0]) if configs else None
+class Legend(NamedTuple):
+    """What the numbers of a label file mean."""
+
+    names: dict[int, str]
+    keypoints: bool = False  # they follow each box
+
+
+def find_configs(files: Sequence[Path]) -> list[Path]:
+    """One for each folder that has any."""
+    by_folder = defaultdict(list)
+    for path in files:
+        if path.suffix.lower() in YAML_SUFFIXES and re.search(rb"\bnames\W*:", path.read_bytes()):
+            by_folder[path.parent].append(path)
+    configs = []
+    for found in by_folder.values():
+        first, *others = [path for path in found if path.stem.lower() == "data"] or found
+        if others:
+            raise UwDetectorError(f"both {first} and {others[0]} name classes: name one of them")
+        configs.append(first)
+    return configs
 
 
 def find_darknet(root: Path, files: Sequence[Path]) -> Source | None:
     """The older layout, with a class name on each line of classes.txt or obj.names."""
-    found = [p for p in files if p.name.lower() == "classes.txt" or p.suffix.lower() == ".names"]
-    if not found:
+    names = listed_names(files)
+    if not names:
         return None
-    names, *others = ([line.strip() for line in read_lines(p) if line.strip()] for p in found)
-    if any(other != names for other in others):
-        raise UwDetectorError(f"the class lists in {root} differ: {', '.join(map(str, found))}")
     lists = {
         split: [path]
         for path in files
         if path.parent == root and path.suffix == ".txt" and (split := split_named(path.stem))
     }
-    return _source(root, lists, dict(enumerate(names)))
+    return _source(root, lists, Legend(names), files)
 
 
-def open_yaml(path: Path) -> Source | None:
+def listed_names(files: Sequence[Path], config: Path | None = None) -> dict[int, str]:
+    """Of a data.yaml and the class lists. A tool may have added classes to the end of one."""
+    lists = {config: _class_names(config, _read_yaml(config))} if config else {}
+    for path in files:
+        if path.name.lower() == "classes.txt" or path.suffix.lower() == ".names":
+            lists[path] = dict(enumerate(filter(None, map(str.strip, read_lines(path)))))
+    longest = max(lists, key=lambda it: len(lists[it]), default=None)
+    for path, names in lists.items():
+        if longest and not names.items() <= lists[longest].items():
+            raise UwDetectorError(f"the class lists differ in {longest} and {path}: mend one")
+    return lists[longest] if longest else {}
+
+
+def _read_yaml(path: Path) -> Any:
     try:
         # BaseLoader keeps every value as text, so a class called "no" or "1" keeps its name.
-        config = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        return yaml.load(path.read_bytes(), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         cause = " ".join(str(error).split())
         raise UwDetectorError(f"{path} is not valid YAML: {cause}") from error
-    names = _class_names(path, config)
+
+
+def open_yaml(path: Path, files: Sequence[Path] = ()) -> Source | None:
+    """`files` are those beside and below it, whose class lists must agree with it."""
+    config = _read_yaml(path)
+    legend = Legend(listed_names(files, path), "kpt_shape" in config)
     finder, home = Finder(), path.absolute().parent
     stated_root = home / str(config.get("path", ""))
     roots = [stated_root, home] if stated_root.is_dir() else [home]
@@ -74,10 +99,15 @@ def open_yaml(path: Path) -> Source | None:
                 splits[split] = list(filter(None, places))
     if absent and not splits:
         raise UwDetectorError(f"{path} names {absent[0]}, which is not in {roots[0]}")
-    return _source(roots[0], splits, names)
+    own = [it.absolute() for it in files]
+    source = _source(
+        roots[0], splits, legend, own if own and roots[0] == home else list(files_under(roots[0]))
+    )
+    missing = [f"{path} names {entry}, which is missing" for entry in absent]
+    return source and Source(f"YOLO in {path}", source.splits, missing)
 
 
-def _class_names(path: Path, config: Any) -> Names:
+def _class_names(path: Path, config: Any) -> dict[int, str]:
     names = config.get("names") if isinstance(config, dict) else None
     if isinstance(names, list):
         names = {str(index): name for index, name in enumerate(names)}
@@ -88,41 +118,45 @@ def _class_names(path: Path, config: Any) -> Names:
     return {int(index): names[index] for index in sorted(names, key=int)}
 
 
-def _source(root: Path, splits: dict[str, list[Path]], names: Names) -> Source | None:
+def _source(
+    root: Path, splits: dict[str, list[Path]], legend: Legend, files: Sequence[Path]
+) -> Source | None:
     if not splits:
-        parts = by_split(_pairs(files_under(root)), root)
-        readers = {name: partial(_read, part, names) for name, part in parts.items()}
-        return Source("YOLO", readers) if readers else None
+        parts = by_split(_pairs(files), root)
+        readers = {name: partial(_read, part, legend) for name, part in parts.items()}
+        return Source(f"YOLO in {root}", readers) if readers else None
     # YOLO demands a val entry, so people repeat the training images there. They are not held out.
     if held_in := [name for name in splits if splits[name] == splits.get("train")][1:]:
         rest = {name: places for name, places in splits.items() if places != splits["train"]}
         splits = {"train" if rest else WHOLE: splits[held_in[0]], **rest}
     return Source(
-        "YOLO", {name: partial(_read_places, root, splits[name], names) for name in splits}
+        f"YOLO in {root}",
+        {name: partial(_read_places, root, splits[name], legend) for name in splits},
     )
 
 
-def _read_places(root: Path, places: Sequence[Path], names: Names) -> Dataset:
-    """A place is a folder of images or a text file that lists them."""
-    finder, builder = Finder(), Builder(names.values())
-    pairs = []
+def _read_places(root: Path, places: Sequence[Path], legend: Legend) -> Dataset:
+    """A place is an image, a folder of them, or a text file that lists them."""
+    finder, builder = Finder(), Builder(legend.names.values())
+    pairs, images = [], []
     for place in places:
         if place.is_dir():
             pairs += _pairs([*files_under(place), *_label_files(place, finder)])
-            continue
-        images = []
-        for line in filter(None, map(str.strip, read_lines(place))):
-            if image := _find_in([place.parent, root], line, finder):
-                images.append(image)
-            else:
-                builder.lost_images.append(f"{line}, listed in {place}, is missing")
-        folders = sorted({image.parent for image in images})
-        beside = (path for folder in folders for path in folder.glob("*.[tT][xX][tT]"))
-        twins = (path for folder in folders for path in _label_files(folder, finder))
-        pairs += [pair for pair in pair_up([*images, *beside, *twins], ".txt") if pair.image]
+        elif is_image_name(place.name):
+            images.append(place)
+        else:
+            for line in filter(None, map(str.strip, read_lines(place))):
+                if image := _find_in([place.parent, root], line, finder):
+                    images.append(image)
+                else:
+                    builder.lost_images.append(f"{line}, listed in {place}, is missing")
+    folders = sorted({image.parent for image in images})
+    beside = (path for folder in folders for path in folder.glob("*.[tT][xX][tT]"))
+    twins = (path for folder in folders for path in _label_files(folder, finder))
+    pairs += [pair for pair in pair_up([*images, *beside, *twins], ".txt") if pair.image]
     if pairs and not any(pair.labels for pair in pairs):
         raise UwDetectorError(f"{places[0]} has no label files, in it or in a `labels` folder")
-    return _read(pairs, names, builder)
+    return _read(pairs, legend, builder)
 
 
 def _label_files(images: Path, finder: Finder) -> Iterator[Path]:
@@ -148,29 +182,30 @@ def _find_in(folders: Sequence[Path], stated: str, finder: Finder) -> Path | Non
     return next(filter(None, (finder.find(folder, stated) for folder in folders)), None)
 
 
-def _read(pairs: Sequence[Pair], names: Names, builder: Builder | None = None) -> Dataset:
-    builder = builder or Builder(names.values())
+def _read(pairs: Sequence[Pair], legend: Legend, builder: Builder | None = None) -> Dataset:
+    builder = builder or Builder(legend.names.values())
     for image, path in reading(pairs):
         if image is None:
             builder.lost_images.append(f"{path} has no image")
         elif size := builder.measure(image):
-            builder.add(image, size, _labels(path, size, names, builder) if path else ())
+            builder.add(image, size, _labels(path, size, legend, builder) if path else ())
     return builder.finish()
 
 
-def _labels(path: Path, size: Size, names: Names, builder: Builder) -> Iterator[Label]:
+def _labels(path: Path, size: Size, legend: Legend, builder: Builder) -> Iterator[Label]:
     for place, line in enumerate(read_lines(path), 1):
         if fields := _fields(line):
             where = f"{path}, line {place}"
             try:
                 class_id, *values = map(number, fields)
-                corners = _corners(values)
+                corners = _corners(values[:4] if legend.keypoints else values)
             except ValueError:
                 builder.left_out.append(f"{where} is not a class and a box in fractions of 1")
                 continue
-            if class_id in names:
+            if class_id in legend.names:
                 box = [corner * side for corner, side in zip(corners, size * 2, strict=True)]
-                yield Label(where, names[int(class_id)], box)
+                is_scored = len(values) == 5 and 0 < values[4] < 1
+                yield Label(where, legend.names[int(class_id)], box, by_model=is_scored)
             else:
                 builder.left_out.append(f"{where}: no class has the number {class_id:g}")
 
@@ -183,11 +218,13 @@ def _fields(line: str) -> list[str]:
 
 
 def _corners(values: Sequence[float]) -> tuple[float, float, float, float]:
-    """From a centre and size, which a score may follow, or from a polygon's points."""
-    if len(values) >= 6 and len(values) % 2 == 0:
-        xs, ys = values[::2], values[1::2]
-        corners = min(xs), min(ys), max(xs), max(ys)
-    elif len(values) in (4, 5):
+    """From a polygon, or a centre and size that a score, a track or keypoints may follow."""
+    visibilities = set(values[6::3])
+    has_keypoints = len(values) % 3 == 1 and 2 in visibilities and visibilities <= {0, 1, 2}
+    is_score_or_track = len(values) == 5 and (0 <= values[4] <= 1 or values[4].is_integer())
+    if len(values) >= 6 and len(values) % 2 == 0 and not has_keypoints:
+        corners = around(values)
+    elif len(values) == 4 or has_keypoints or is_score_or_track:
         x, y, width, height = values[:4]
         corners = x - width / 2, y - height / 2, x + width / 2, y + height / 2
     else:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from uw_detector.datasets import Dataset, Sample
-from uw_detector.datasets.held_out import scoring_split
+from uw_detector.class_names import check_renames, renamed
+from uw_detector.datasets import Dataset, Sample, checked_part
+from uw_detector.datasets.held_out import image_key, learned_images, scoring_split
 from uw_detector.datasets.splits import WHOLE, split_named
 from uw_detector.errors import UwDetectorError
 from uw_detector.imaging.files import read_image
 from uw_detector.recordings import Frame, Recording, is_bag, open_recording, progress
+from uw_detector.recordings.bag_frames import BagRecording
 from uw_detector.recordings.recording import Stored, steady_stamp
 
 log = logging.getLogger(__name__)
@@ -37,14 +40,20 @@ def _decode(sample: Sample, name: str, stamp: int) -> Frame:
 
 
 class Footage:
-    """Can be played any number of times. What a pass could not read is known after it."""
+    """Can be played any number of times. What a pass could not read is known after it.
+
+    `trainings` are the models' training records. Their images are not played, unless a training
+    split is asked for.
+    """
 
     def __init__(
         self,
         path: Path,
         split: str | None = None,
         topic: str | None = None,
-        learned: Collection[str] = (),
+        trainings: Sequence[Mapping[str, Any]] = (),
+        renames: Sequence[tuple[str, str]] = (),
+        checked: bool = False,
     ) -> None:
         self.path = path
         self.split: str | None = None
@@ -59,14 +68,37 @@ class Footage:
                 )
             if split:
                 log.info("%s is a bag, which has no splits: using all of it", path)
+            if isinstance(self.recording, BagRecording) and (about := self.recording.about):
+                if (lacking := about.frames - (self.recording.length or 0)) > 0:
+                    self._lost.append(f"{path} lacks {lacking} of its {about.frames} frames")
+                if about.left_out:
+                    self.left_out.append(f"{about.left_out} images or boxes never got into {path}")
         else:
+            learned = {part for it in trainings for part in it.get("data", "").split()}
             split, dataset = scoring_split(path, split, learned)
+            dataset = dataset if checked else checked_part(dataset, path)
             self.split = None if split == WHOLE else split_named(split) or split
             self.left_out, self._lost = list(dataset.left_out), list(dataset.lost_images)
             self.recording = DatasetRecording(path, dataset)
+        check_renames(renames, self.recording.class_names)
+        self.class_names = renamed(self.recording.class_names, renames)
+        self._learned = set() if self.is_training else set().union(*map(learned_images, trainings))
+        self.trained_on = 0
+
+    @property
+    def is_training(self) -> bool:
+        return self.split in ("train", "trainval")
 
     def frames(self, activity: str) -> Iterator[Frame]:
-        return progress(self.recording, self.recording.length, activity)
+        self.trained_on = played = 0
+        for frame in progress(self.recording, self.recording.length, activity):
+            if self._learned and image_key(frame.image) in self._learned:
+                self.trained_on += 1
+            else:
+                played += 1
+                yield frame
+        if not played:
+            raise UwDetectorError(f"a model was trained on every frame of {self}: score others")
 
     @property
     def lost(self) -> list[str]:

@@ -6,7 +6,7 @@ frames stream through, and a detection that overlaps no label leaves only 9 byte
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -100,7 +100,7 @@ class Scores(Accuracy):
     Where no frame has a label, whatever is found of the classes looked for is a false alarm.
     """
 
-    worst_false_alarms: Floats  # per frame: the highest score of one, or -1
+    worst_false_alarms: Floats  # frames x classes: the highest score of one, or -1
     classes: dict[str, Accuracy]
     unscored: tuple[str, ...]
 
@@ -108,12 +108,15 @@ class Scores(Accuracy):
     def frames(self) -> int:
         return len(self.worst_false_alarms)
 
-    def alarmed_at(self, threshold: float) -> float:
-        """The share of the frames that have a false alarm."""
-        return float(np.mean(self.worst_false_alarms >= np.float32(threshold)))
+    def at_each(self, threshold: float, by_class: Mapping[str, float]) -> OperatingPoint:
+        """Where some classes have thresholds of their own."""
+        points = [it.at(by_class.get(name, threshold))[1:] for name, it in self.classes.items()]
+        return OperatingPoint(threshold, *np.sum(points, axis=0).tolist())
 
-    def false_alarms_per_frame(self, threshold: float) -> float:
-        return self.at(threshold).false_alarms / self.frames
+    def alarmed_at(self, threshold: float, by_class: Mapping[str, float] | None = None) -> float:
+        """The share of the frames that have a false alarm."""
+        lowest = np.array([(by_class or {}).get(it, threshold) for it in self.classes], np.float32)
+        return float(np.mean((self.worst_false_alarms >= lowest).any(axis=1)))
 
 
 class _Judged(NamedTuple):
@@ -159,7 +162,7 @@ class Scorer:
             np.concatenate([part.precisions for part in parts]),
             np.sort(np.concatenate([part.hit_scores for part in parts])),
             np.sort(np.concatenate([part.false_alarm_scores for part in parts])),
-            np.concatenate(self._worst)[:, scored].max(axis=1),
+            np.concatenate(self._worst)[:, scored],
             classes,
             tuple(name for name in names if name not in classes),
         )

@@ -61,13 +61,13 @@ def _section(result: Result) -> dict[str, object]:
 
 
 def _tiles(result: Result) -> list[tuple[str, str]]:
-    scores, point = result.scores, result.scores.at(result.threshold)
+    scores, point = result.scores, result.point
     figures = {"AP50": scores.ap50, "AP": scores.ap, "AP75": scores.ap75}
     figures |= {"Precision": point.precision, "Recall": point.recall, "F1": point.f1}
     return [
         *((name, f"{value:.3f}") for name, value in figures.items() if scores.labels),
-        ("False alarms a frame", f"{scores.false_alarms_per_frame(result.threshold):.2f}"),
-        ("Frames with one", f"{scores.alarmed_at(result.threshold):.1%}"),
+        ("False alarms a frame", f"{result.false_alarms_per_frame:.2f}"),
+        ("Frames with one", f"{result.alarmed:.1%}"),
     ]
 
 

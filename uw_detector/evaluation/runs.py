@@ -48,7 +48,10 @@ def run_live(
     tally = _new_tally(detector, footage, classes)
     latencies: list[float | None] = []
     if rate:
-        with start_node(score_threshold=detector.score_threshold) as player:
+        thresholds = ", ".join(f"{name}={it}" for name, it in detector.class_thresholds.items())
+        with start_node(
+            score_threshold=detector.score_threshold, class_thresholds=thresholds
+        ) as player:
             replies = player.play(footage.frames("Real time"), real_time=True, rate=rate)
             latencies = [reply.latency for reply in replies]
     with start_node(score_threshold=_floor(detector)) as player:
@@ -77,11 +80,15 @@ def score_replies(
 
 
 def _new_tally(detector: Detector, footage: Footage, classes: Sequence[str]) -> Tally:
-    data_classes = footage.recording.class_names
     return Tally(
-        detector.model, detector.class_names, data_classes, detector.score_threshold, classes
+        detector.model,
+        detector.class_names,
+        footage.class_names,
+        detector.score_threshold,
+        classes,
+        detector.class_thresholds,
     )
 
 
 def _floor(detector: Detector) -> float:
-    return min(SCORING_THRESHOLD, detector.score_threshold)
+    return min(SCORING_THRESHOLD, detector.score_threshold, *detector.class_thresholds.values())

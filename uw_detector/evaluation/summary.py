@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from uw_detector.evaluation.footage import Footage
-from uw_detector.evaluation.metrics import Accuracy, OperatingPoint, Scores
+from uw_detector.evaluation.metrics import Accuracy, OperatingPoint
 from uw_detector.evaluation.tally import RealTime, Result
 from uw_detector.reporting.tables import Table
 
@@ -45,7 +46,7 @@ def to_text(footage: Footage, results: Sequence[Result]) -> str:
 def class_table(result: Result) -> Table:
     rows = []
     for name, part in (*result.scores.classes.items(), ("all", result.scores)):
-        point = part.at(result.threshold)
+        point = result.point if part is result.scores else part.at(result.threshold_of(name))
         figures = (part.ap, part.ap50, part.ap75, *part.ap_by_size.values())
         figures += (point.precision, point.recall, part.best_threshold)
         cells = (_figure(value if part.labels else None) for value in figures)
@@ -65,7 +66,7 @@ def comparison_table(results: Sequence[Result]) -> Table:
     rows = [[name, *(_figure(model[key]) for model in models)] for name, key in keys.items()]
     rows.append(["best F1", *(_figure(model["best"]["f1"]) for model in models)])
     rows += [
-        [f"AP50 {name}", *(_figure(model["classes"][name]["ap50"]) for model in models)]
+        [f"AP50 {name}", *(_figure(model["classes"].get(name, {}).get("ap50")) for model in models)]
         for name in results[0].scores.classes
     ]
     if "real_time" in models[0]:
@@ -76,11 +77,12 @@ def comparison_table(results: Sequence[Result]) -> Table:
 def remarks(result: Result) -> list[str]:
     scores = result.scores
     best = scores.at(scores.best_threshold)
+    own = "".join(f", {it:.3g} for {name}" for name, it in result.class_thresholds.items())
     lines = [
-        f"Precision, recall and false alarms are at score threshold {result.threshold:.3g} "
+        f"Precision, recall and false alarms are at score threshold {result.threshold:.3g}{own} "
         "and IoU 0.5.",
-        f"False alarms: {scores.false_alarms_per_frame(result.threshold):.2f} a frame, "
-        f"in {scores.alarmed_at(result.threshold):.1%} of the frames.",
+        f"False alarms: {result.false_alarms_per_frame:.2f} a frame, "
+        f"in {result.alarmed:.1%} of the frames.",
     ]
     if best.hits:
         lines.append(
@@ -101,8 +103,10 @@ def remarks(result: Result) -> list[str]:
 def cautions(footage: Footage) -> list[str]:
     """What a reader must know about the frames behind the figures."""
     lines = []
-    if footage.split in ("train", "trainval"):
+    if footage.is_training:
         lines.append("This is a training split: a model that was trained on it scores too well.")
+    if footage.trained_on:
+        lines.append(f"Not scored, as a model was trained on them: {footage.trained_on} frames.")
     if footage.lost:
         lines.append("Labelled frames were missing or unreadable: the scores are of the rest.")
     if footage.left_out:
@@ -125,41 +129,44 @@ def _percentiles(latencies: Sequence[float | None]) -> dict[str, float]:
 
 
 def _model_json(result: Result) -> Json:
-    scores, threshold = result.scores, result.threshold
+    scores = result.scores
     return {
         "model": result.model,
         "setup": result.setup,
         "frames": scores.frames,
-        **_overall_json(scores, threshold),
-        "classes": {name: _accuracy_json(part, threshold) for name, part in scores.classes.items()},
+        **_overall_json(result),
+        "classes": {
+            name: _accuracy_json(part, part.at(result.threshold_of(name)))
+            for name, part in scores.classes.items()
+        },
         "unscored": list(scores.unscored),
         "confusion": {"classes": list(result.class_names), "counts": result.confusion.tolist()},
-        **({"real_time": _real_time_json(result.real_time, threshold)} if result.real_time else {}),
+        **({"real_time": _real_time_json(result.real_time, result)} if result.real_time else {}),
     }
 
 
-def _real_time_json(live: RealTime, threshold: float) -> Json:
+def _real_time_json(live: RealTime, result: Result) -> Json:
     return {
         "dropped": live.dropped,
         "latency_ms": _percentiles(live.latencies),
-        **_overall_json(live.scores, threshold),
+        **_overall_json(replace(result, scores=live.scores)),
     }
 
 
-def _overall_json(scores: Scores, threshold: float) -> Json:
+def _overall_json(result: Result) -> Json:
     return {
-        **_accuracy_json(scores, threshold),
-        PER_FRAME: scores.false_alarms_per_frame(threshold),
-        ALARMED: scores.alarmed_at(threshold),
+        **_accuracy_json(result.scores, result.point),
+        PER_FRAME: result.false_alarms_per_frame,
+        ALARMED: result.alarmed,
     }
 
 
-def _accuracy_json(part: Accuracy, threshold: float) -> Json:
+def _accuracy_json(part: Accuracy, point: OperatingPoint) -> Json:
     return {
         "labels": part.labels,
         **{name: getattr(part, name) if part.labels else None for name in ("ap", "ap50", "ap75")},
         **{f"ap_{size}": value for size, value in part.ap_by_size.items()},
-        **_point_json(part.at(threshold)),
+        **_point_json(point),
         "best": _point_json(part.at(part.best_threshold)),
     }
 

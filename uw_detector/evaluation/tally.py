@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import heapq
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from uw_detector.class_names import class_key, find_class
+from uw_detector.class_names import class_index, find_class, united
 from uw_detector.datasets.dataset import class_mapping, renumbered
 from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
-from uw_detector.evaluation.metrics import Scorer, Scores
+from uw_detector.evaluation.metrics import OperatingPoint, Scorer, Scores
 from uw_detector.evaluation.mistakes import Review, review
 from uw_detector.imaging.files import shrunk
 from uw_detector.recordings import Frame
@@ -54,7 +54,23 @@ class Result:
     confusion: Integers  # labelled class x class found; the last of each is "nothing"
     worst: Sequence[BadFrame]
     latencies: Sequence[float | None]  # seconds
+    class_thresholds: Mapping[str, float]  # where they differ from `threshold`
     real_time: RealTime | None = None
+
+    @property
+    def point(self) -> OperatingPoint:
+        return self.scores.at_each(self.threshold, self.class_thresholds)
+
+    @property
+    def false_alarms_per_frame(self) -> float:
+        return self.point.false_alarms / self.scores.frames
+
+    @property
+    def alarmed(self) -> float:
+        return self.scores.alarmed_at(self.threshold, self.class_thresholds)
+
+    def threshold_of(self, class_name: str) -> float:
+        return self.class_thresholds.get(class_name, self.threshold)
 
 
 class Tally:
@@ -67,11 +83,25 @@ class Tally:
         data_classes: Sequence[str],
         threshold: float,
         classes: Sequence[str] = (),
+        class_thresholds: Mapping[str, float] | None = None,
     ) -> None:
         self.model, self.threshold = model, threshold
-        self.class_names = _classes_to_score(model, model_classes, data_classes, classes)
-        self._found_ids = class_mapping(model_classes, self.class_names)
-        self._label_ids = class_mapping(data_classes, self.class_names)
+        self.class_names = _classes_to_score(model_classes, data_classes, classes)
+        # By way of all the names, so that a class left out cannot pass for its namesake.
+        names = united(data_classes, model_classes)
+        places = np.array(
+            [self.class_names.index(it) if it in self.class_names else -1 for it in names]
+        )
+        self._found_ids = places[class_mapping(model_classes, names)]
+        self._label_ids = places[class_mapping(data_classes, names)]
+        self._own = {
+            self.class_names[place]: threshold
+            for name, threshold in (class_thresholds or {}).items()
+            if (place := self._found_ids[class_index(name, model_classes)]) >= 0
+        }
+        self._lowest = np.array(
+            [self._own.get(it, threshold) for it in self.class_names], np.float32
+        )
         listed = [name for name in self.class_names if find_class(name, data_classes) is not None]
         self._scorer = Scorer(self.class_names, listed)
         self._confusion = np.zeros((len(self.class_names) + 1,) * 2, np.int64)
@@ -86,7 +116,7 @@ class Tally:
         found = renumbered(found or Detections(), self._found_ids)
         self._scorer.add(labels, found, areas)
         self._latencies.append(latency)
-        judged = review(labels, found[found.scores >= self.threshold])
+        judged = review(labels, found[found.scores >= self._lowest[found.class_ids]])
         np.add.at(self._confusion, tuple(judged.confusions.T), 1)
         self._keep_if_bad(frame, judged.of_classes(self._label_ids))
 
@@ -117,6 +147,7 @@ class Tally:
             self._confusion,
             [frame for frame in worst if frame.review.mistakes],
             self._latencies,
+            self._own,
         )
 
     def _keep_if_bad(self, frame: Frame, judged: Review) -> None:
@@ -130,20 +161,13 @@ class Tally:
 
 
 def _classes_to_score(
-    model: str, model_classes: Sequence[str], data_classes: Sequence[str], chosen: Sequence[str]
+    model_classes: Sequence[str], data_classes: Sequence[str], chosen: Sequence[str]
 ) -> tuple[str, ...]:
-    names: dict[str, str] = {}
-    for name in (*data_classes, *model_classes):
-        names.setdefault(class_key(name), name)
+    names = united(data_classes, model_classes)
     for name in chosen:
-        if class_key(name) not in names:
+        if find_class(name, names) is None:
             raise UwDetectorError(f"unknown class {name!r}: the data has {', '.join(data_classes)}")
     if chosen and all(find_class(name, data_classes) is None for name in chosen):
         raise UwDetectorError(f"the data never labels {' or '.join(chosen)}")
-    if all(find_class(name, model_classes) is None for name in data_classes):
-        raise UwDetectorError(
-            f"{model} and the data have no class in common: the model has "
-            f"{', '.join(model_classes)}; the data has {', '.join(data_classes) or 'none'}"
-        )
-    wanted = set(map(class_key, chosen)) or names
-    return tuple(name for key, name in names.items() if key in wanted)
+    wanted = {class_index(name, names) for name in chosen}
+    return tuple(name for place, name in enumerate(names) if place in wanted or not wanted)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 
 import cv2
@@ -35,6 +36,8 @@ class UltralyticsCodec:
             raise UwDetectorError(f"it holds no class names: {CURE}") from error
         if (task := metadata.get("task", "detect")) != "detect":
             raise UwDetectorError(f"its task is {task!r}: {CURE}")
+        if re.search("rt-?detr", metadata.get("head", "") + metadata.get("description", ""), re.I):
+            raise UwDetectorError("it is an RT-DETR, whose boxes mean something else: use a YOLO")
         shape = signature.input_shape
         if len(shape) != 4 or shape[0] not in (1, None) or shape[1] != 3:
             raise UwDetectorError(f"its input is {shape}, not one colour image: {CURE}")
@@ -53,17 +56,19 @@ class UltralyticsCodec:
         shapes = [output.shape for output in outputs]
         if len(shapes) == 1 and len(shapes[0]) == 3:
             table = outputs[0][0].astype(np.float32, copy=False)
-            # No anchor grid has 6 cells, so the two codecs cannot be mistaken for each other.
+            # No anchor grid has 6 cells, so the two layouts cannot be mistaken for each other.
             if table.shape[1] == ROW_LENGTH:
                 return self._read_rows(table, thresholds)
             if table.shape[0] == 4 + len(self.class_names):
                 return self._read_anchors(table, thresholds)
-        raise UwDetectorError(f"its outputs have the unknown codec {shapes}: {CURE}")
+        raise UwDetectorError(f"its outputs have the unknown layout {shapes}: {CURE}")
 
     def _read_rows(self, rows: Floats, thresholds: Floats) -> Detections:
         class_ids = rows[:, 5].astype(np.int64)
         if not ((class_ids == rows[:, 5]) & (class_ids >= 0) & (class_ids < len(thresholds))).all():
             raise UwDetectorError(f"its output's last column is not a class: {CURE}")
+        if 0 < np.abs(rows[:, :4]).max(initial=0) <= 1:
+            raise UwDetectorError(f"its boxes are not in pixels: {CURE}")
         found = Detections(rows[:, :4], rows[:, 4], class_ids)
         found = found[found.scores >= thresholds[class_ids]]
         return found[np.argsort(-found.scores, kind="stable")]

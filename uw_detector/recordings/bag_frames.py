@@ -38,10 +38,12 @@ class BagRecording(Recording):
         self.bag = Bag(path)
         self.topic = _choose_topic(self.bag, topic)
         self.length = self.topic.messages
+        self.about: FrameInfo | None = None
         self.video = self._is_video()
         if INFO_TOPIC in self.bag.topics and self.bag.topics[INFO_TOPIC].type == STRING:
             for first in islice(self.bag.records([INFO_TOPIC]), 1):
-                self.class_names = tuple(self._info(first).class_names)
+                self.about = self._info(first)
+                self.class_names = tuple(self.about.class_names)
 
     @cached_property
     def fps(self) -> float:

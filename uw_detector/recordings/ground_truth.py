@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 
 from uw_detector.errors import UwDetectorError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 IMAGE_TOPIC = "/camera/image_raw"
 TRUTH_TOPIC = "/ground_truth"
 INFO_TOPIC = "/ground_truth/info"
@@ -24,6 +24,8 @@ class FrameInfo:
     name: str
     class_names: list[str]
     areas: list[float] | None
+    frames: int = 0  # that the whole bag should have; 0 in format 1
+    left_out: int = 0  # the data set's own faults
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})

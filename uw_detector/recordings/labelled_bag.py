@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from uw_detector.imaging.files import read_image
 from uw_detector.messages import NANOSECONDS, detection_array
 from uw_detector.recordings.bag_types import sensor_msgs, std_msgs, vision_msgs
 from uw_detector.recordings.bag_writer import bag_writer, make_header
+from uw_detector.recordings.bars import progress
 from uw_detector.recordings.ground_truth import IMAGE_TOPIC, INFO_TOPIC, TRUTH_TOPIC, FrameInfo
 from uw_detector.recordings.recording import DEFAULT_FPS, steady_stamp
 from uw_detector.support.arrays import Image
@@ -29,18 +30,19 @@ log = logging.getLogger(__name__)
 
 def write_labelled_bag(
     path: Path,
-    samples: Iterable[Sample],
+    samples: Collection[Sample],
     class_names: Sequence[str],
     *,
     storage: str = "mcap",
     raw: bool = False,
     fps: float = DEFAULT_FPS,
+    left_out: int = 0,
 ) -> int:
     """Returns the number of frames written."""
     topic = IMAGE_TOPIC if raw else f"{IMAGE_TOPIC}/compressed"
     count = 0
     with bag_writer(path, storage) as write:
-        for sample in samples:
+        for sample in progress(samples, len(samples), path.name):
             try:
                 image = read_image(sample.path)
             except UwDetectorError as error:
@@ -51,7 +53,9 @@ def write_labelled_bag(
             message.header = header = make_header(stamp, "camera")
             areas = None if sample.areas is None else sample.areas.tolist()
             info = std_msgs.String()
-            info.data = FrameInfo(stamp, sample.path.name, list(class_names), areas).to_json()
+            info.data = FrameInfo(
+                stamp, sample.path.name, list(class_names), areas, len(samples), left_out
+            ).to_json()
             truth = detection_array(vision_msgs, header, sample.labels, class_names)
             # A nanosecond apart, so that tools which sort by time keep labels before their image.
             write(INFO_TOPIC, stamp - 2, info)

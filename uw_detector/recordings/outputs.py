@@ -13,9 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 import cv2
-import numpy as np
-import yaml
 
+from uw_detector.datasets.coco import MODEL_LABELLED
+from uw_detector.datasets.yolo_writer import write_class_lists, write_labelled
 from uw_detector.detections import Detections
 from uw_detector.imaging.drawing import draw
 from uw_detector.imaging.files import JPEG_SUFFIXES, is_image_name
@@ -60,12 +60,14 @@ def coco_output(path: Path, class_names: Sequence[str]) -> Iterator[Save]:
         scratch.open("w") as file,
         TemporaryFile("w+", dir=scratch.parent) as labels,
     ):
-        file.write(f'{{"info": {{}}, "categories": {json.dumps(categories)}, "images": [')
+        head = {"info": {"description": MODEL_LABELLED}, "licenses": [], "categories": categories}
+        file.write(json.dumps(head).removesuffix("}") + ', "images": [')
 
         def save(frame: Frame, found: Detections) -> None:
             height, width = frame.image.shape[:2]
             image_id = next(image_ids)
-            file.write(_list_item(image_id, file_name=frame.name, width=width, height=height))
+            name = frame.name if is_image_name(frame.name) else f"{frame.name}.jpg"
+            file.write(_list_item(image_id, file_name=name, width=width, height=height))
             for (left, top, right, bottom), score, class_id in _rows(found):
                 size = round(right - left, 2), round(bottom - top, 2)
                 item = _list_item(
@@ -90,24 +92,14 @@ def coco_output(path: Path, class_names: Sequence[str]) -> Iterator[Save]:
 def yolo_output(path: Path, class_names: Sequence[str]) -> Iterator[Save]:
     """A data set to correct in a labelling tool: clean images, labels and the class names."""
     with filling(path) as scratch:
-        images, labels = scratch / "images", scratch / "labels"
-        images.mkdir(parents=True)
-        labels.mkdir()
-        layout = {"train": images.name, "val": images.name, "names": dict(enumerate(class_names))}
-        (scratch / "data.yaml").write_text(yaml.safe_dump(layout, allow_unicode=True), "utf-8")
-        (labels / "classes.txt").write_text("\n".join(class_names) + "\n", "utf-8")
+        write_class_lists(scratch, class_names)
 
         def save(frame: Frame, found: Detections) -> None:
-            label_file = _free_path(labels, frame.name, ".txt")
-            if frame.file:
-                shutil.copyfile(frame.file, images / f"{label_file.stem}{frame.file.suffix}")
-            else:
-                _write_image(images / f"{label_file.stem}.jpg", frame.image)
-            corners = found.boxes.reshape(-1, 2, 2) / frame.image.shape[1::-1]
-            boxes = np.hstack([corners.mean(axis=1), corners[:, 1] - corners[:, 0]])
-            rows = zip(found.class_ids.tolist(), boxes.tolist(), strict=True)
-            line = "{} {:.6f} {:.6f} {:.6f} {:.6f}\n"
-            label_file.write_text("".join(line.format(class_id, *box) for class_id, box in rows))
+            stem = _free_path(scratch / "labels", frame.name, ".txt").stem
+            suffix = frame.file.suffix if frame.file else ".jpg"
+            file = frame.file.read_bytes() if frame.file else cv2.imencode(".jpg", frame.image)[1]
+            size = frame.image.shape[1], frame.image.shape[0]
+            write_labelled(scratch, stem + suffix, bytes(file), size, found, class_names)
 
         yield save
 

@@ -17,6 +17,11 @@ METADATA_KEY = "uw_detector_checkpoint"
 FORMAT_VERSION = 3
 # No option sets these, so a run keeps those that its release gave it.
 KEPT_BY_A_RUN = ("augmentation", "easy_epochs")
+DIGESTS = {
+    "data": "other labels",
+    "pixels": "other images",
+    "models": "another --init or --teacher",
+}
 
 
 @dataclass
@@ -33,7 +38,10 @@ def save_checkpoint(path: Path, state: RunState, tensors: dict[str, Tensor]) -> 
     write_tensors(path, tensors, {METADATA_KEY: record})
 
 
-def load_checkpoint(path: Path, identity: dict[str, Any]) -> tuple[RunState, dict[str, Tensor]]:
+def load_checkpoint(
+    path: Path, identity: dict[str, Any]
+) -> tuple[RunState, dict[str, Tensor]] | None:
+    """None for a run of other settings that never took a step."""
     tensors, metadata = read_tensors(path)
     if METADATA_KEY not in metadata:
         raise UwDetectorError(f"{path} is not a checkpoint: choose another --out")
@@ -45,8 +53,11 @@ def load_checkpoint(path: Path, identity: dict[str, Any]) -> tuple[RunState, dic
     # Through JSON, as the stored one went, so that tuples compare equal to lists.
     for name, value in json.loads(json.dumps(identity)).items():
         if name not in KEPT_BY_A_RUN and state.identity.get(name, value) != value:
+            if not state.step:
+                return None
+            other = DIGESTS.get(name) or f"{name} {state.identity[name]}, not {value}"
             raise UwDetectorError(
-                f"{path.parent} holds a run with {name} {state.identity[name]}, not {value}: "
+                f"{path.parent} holds a run with {other}: "
                 "repeat its settings to resume it, or choose another --out"
             )
     return state, tensors

@@ -13,6 +13,7 @@ import torch
 from tqdm import tqdm
 
 from uw_detector.datasets import Sample
+from uw_detector.datasets.held_out import image_key
 from uw_detector.detections import Detections
 from uw_detector.imaging.files import read_image
 from uw_detector.imaging.letterbox import scaled_shape
@@ -22,14 +23,18 @@ from uw_detector.training.sets import TrainingSet, shares
 READ_AHEAD = 64
 
 
-def _read_scaled(sample: Sample, long_side: int) -> tuple[Image, Detections]:
+def _read_scaled(sample: Sample, long_side: int) -> tuple[Image, Detections, int]:
     image = read_image(sample.path)
     height, width = image.shape[:2]
     rows, columns = scaled_shape(height, width, long_side / max(height, width))
     method = cv2.INTER_AREA if columns < width else cv2.INTER_LINEAR
     scaled = np.asarray(cv2.resize(image, (columns, rows), interpolation=method), np.uint8)
     labels = sample.labels
-    return scaled, labels.with_boxes(labels.boxes * ([columns / width, rows / height] * 2))
+    return (
+        scaled,
+        labels.with_boxes(labels.boxes * ([columns / width, rows / height] * 2)),
+        image_key(image),
+    )
 
 
 class FrameBank:
@@ -44,6 +49,7 @@ class FrameBank:
     ) -> None:
         samples = [sample for one in sets for sample in one.train.samples]
         sizes, labels = [], []
+        self.keys: set[int] = set()
         with (
             tempfile.TemporaryFile(dir=folder) as file,
             ThreadPoolExecutor() as pool,
@@ -51,10 +57,11 @@ class FrameBank:
         ):
             for start in range(0, len(samples), READ_AHEAD):
                 chunk = samples[start : start + READ_AHEAD]
-                for image, truth in pool.map(lambda one: _read_scaled(one, long_side), chunk):
+                for image, truth, key in pool.map(lambda one: _read_scaled(one, long_side), chunk):
                     file.write(image.data)
                     sizes.append(image.shape[1::-1])
                     labels.append(truth)
+                    self.keys.add(key)
                 bar.update(len(chunk))
             file.flush()
             self._mapped = np.asarray(np.memmap(file, np.uint8, "r+")).reshape(-1, 3)

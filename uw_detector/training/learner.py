@@ -63,14 +63,19 @@ def _floats(network: nn.Module) -> list[Tensor]:
 
 class Learner:
     def __init__(
-        self, network: Network, teacher: Network | None, recipe: Recipe, team: Team, compiled: bool
+        self,
+        network: Network,
+        teacher: tuple[Network, list[int]] | None,
+        recipe: Recipe,
+        team: Team,
+        compiled: bool,
     ) -> None:
         device = team.device
         self._dtype = mixed_precision(device)
         self._network = channels_last(network.to(device)).train()
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self._averaged = _floats(self.average), _floats(network)
-        self._teacher = Teacher(teacher, network, device) if teacher else None
+        self._teacher = Teacher(*teacher, network, device) if teacher else None
         if compiled:
             # Part by part, so that a head which joins late does not compile the rest again.
             teachers = [self._teacher.network] if self._teacher else []
@@ -105,8 +110,10 @@ class Learner:
         logits = predictions[0].logits.detach()
         unknown = within(batch.unknown, anchors, logits.shape)
         terms = detection_loss(predictions, batch.targets, anchors, unknown)
-        if lesson:
-            terms = terms + distillation_loss(predictions[0], lesson, anchors)
+        if self._teacher and lesson:
+            terms = terms + distillation_loss(
+                self._teacher.part_of(predictions[0]), lesson, anchors
+            )
         loss = terms.sum() + (self._teacher.hint_loss(progress) if self._teacher else 0)
         torch.autograd.backward(self._scaler.scale(loss * self._total_batch))
         for optimizer in self._optimizers:

@@ -17,14 +17,12 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from uw_detector import options
 from uw_detector.backends.weights import load_weights, save_weights
-from uw_detector.class_names import class_key
+from uw_detector.datasets.held_out import learned_images, packed
 from uw_detector.errors import UwDetectorError
 from uw_detector.export.onnx_file import export_onnx
-from uw_detector.model.catalog import SAFETENSORS, find_file
 from uw_detector.model.info import ModelInfo
-from uw_detector.nets.architectures import build_network
-from uw_detector.nets.network import Network
 from uw_detector.support import memory
+from uw_detector.support.files import digest_of
 from uw_detector.training.batches import Batch, Batches
 from uw_detector.training.checkpoint import RunState, load_checkpoint, save_checkpoint
 from uw_detector.training.curves import write_curves
@@ -34,9 +32,9 @@ from uw_detector.training.loss import TERMS
 from uw_detector.training.recipes import Augmentation
 from uw_detector.training.sets import load_sets
 from uw_detector.training.settings import Settings
+from uw_detector.training.start import Start
 from uw_detector.training.team import Team, join_team
-from uw_detector.training.transfer import copy_layers
-from uw_detector.training.validation import choose_defaults, describe, validate
+from uw_detector.training.validation import ENOUGH_OBJECTS, choose_defaults, describe, validate
 
 CHECKPOINT, WEIGHTS, EXPORT = "checkpoint.safetensors", "model.safetensors", "model.onnx"
 ALARMS = "picker/alarms"
@@ -59,6 +57,10 @@ def train(
             run.learn()
             if team.leads:
                 run.finish()
+        except (MemoryError, RuntimeError) as error:
+            if not (isinstance(error, MemoryError) or "memory" in str(error).lower()):
+                raise
+            raise UwDetectorError("the memory ran out: lower --batch or --crop") from error
         except OSError as error:
             raise UwDetectorError(
                 f"cannot write to {run.folder}: {error.strerror or error}. "
@@ -67,39 +69,18 @@ def train(
     return run.folder
 
 
-def _starting_network(settings: Settings, classes: tuple[str, ...]) -> tuple[Network, str]:
-    torch.manual_seed(settings.seed)
-    if not settings.init:
-        name = settings.architecture or options.DEFAULT_MODEL
-        return build_network(name, len(classes)), name
-    source, info = load_weights(find_file(settings.init, SAFETENSORS))
-    name = settings.architecture or info.architecture
-    network = build_network(name, len(classes))
-    share = copy_layers(source, info.class_names, network, classes)
-    log.info("%.0f%% of the parameters start from %s", 100 * share, settings.init)
-    return network, name
-
-
-def _load_teacher(model: str, classes: tuple[str, ...]) -> Network:
-    source, info = load_weights(find_file(model, SAFETENSORS))
-    if not set(map(class_key, classes)) <= set(map(class_key, info.class_names)):
-        raise UwDetectorError(f"the teacher knows only {', '.join(info.class_names)}")
-    # Rebuilt, so that its outputs come in the data's class order.
-    teacher = build_network(info.architecture, len(classes))
-    copy_layers(source, info.class_names, teacher, classes)
-    return teacher
-
-
 class Run:
     def __init__(self, settings: Settings, out: Path | None, team: Team, compiled: bool) -> None:
         self._settings, self._team, self._compiled = settings, team, compiled
-        self._sets = load_sets(settings.data)
+        start = Start(settings)
+        self._sets = load_sets(settings.data, settings.renames, start.kept_classes)
         classes = self._sets[0].train.class_names
         # Trained weights need no easy start, and a short run would never get past it.
         recipe = replace(settings.recipe, easy_epochs=0) if settings.init else settings.recipe
-        network, name = _starting_network(settings, classes)
-        teacher = _load_teacher(settings.teacher, classes) if settings.teacher else None
-        self._learner = Learner(network, teacher, recipe, team, compiled)
+        name, self._learned = start.architecture, learned_images(start.training)
+        self._learner = Learner(
+            start.network(classes), start.teacher(classes), recipe, team, compiled
+        )
         self._info = ModelInfo(name, classes)
         self._epochs_per_step = (
             recipe.batch * team.size / sum(len(one.train.samples) for one in self._sets)
@@ -115,6 +96,9 @@ class Run:
             "init": settings.init and Path(settings.init).name,
             "teacher": settings.teacher and Path(settings.teacher).name,
             "processes": team.size,
+            "models": start.digest(),
+            "pixels": digest_of(it.path for one in self._sets for it in one.train.samples),
+            "keep_classes": settings.keep_classes,
         }
         self._state = RunState(identity)
         self._alarms: Tensor | None = None
@@ -122,7 +106,10 @@ class Run:
             self._state, tensors = saved
             self._alarms = tensors.pop(ALARMS, None)
             self._learner.restore(tensors)
-            log.info("Resuming %s at %.0f%%", self.folder, 100 * self._progress())
+            if (progress := self._progress()) < 1:
+                log.info("Resuming %s at %.0f%%", self.folder, 100 * progress)
+            else:
+                log.info("%s holds this run, finished: there is nothing to train", self.folder)
 
     def learn(self) -> None:
         if self._progress() >= 1:
@@ -137,6 +124,7 @@ class Run:
         log.info("Training %s on %s, into %s", self._info.architecture, team.device, self.folder)
         self._save()  # claims the folder, so that a run killed at any moment resumes
         bank = FrameBank(self._sets, settings.input_size, team.device, self.folder)
+        self._learned |= bank.keys
         batches = Batches(bank, self._info.class_names, team.device, self._compiled)
         if self._alarms is not None:
             batches.picker.alarms[:] = self._alarms.numpy()
@@ -240,7 +228,8 @@ class Run:
         row.update(ap50=scores.ap50, ap=scores.ap, alarmed=scores.alarmed)
         log.info("Epoch %.1f: %s", row["epoch"], describe(scores, self._sets))
         write_curves(self.folder, state.curves)
-        if scores.ap >= best:
+        if scores.ap >= best or sum(it.labels for it in scores.by_set) < ENOUGH_OBJECTS:
             record = {**state.identity, "epochs_run": round(row["epoch"], 1)}
+            record["images"] = packed(self._learned)
             info = replace(self._info, training=record)
             save_weights(self.folder / WEIGHTS, average.state_dict(), info)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from uw_detector.class_names import class_key
+from uw_detector.class_names import check_renames, united
 from uw_detector.datasets import Dataset
 from uw_detector.datasets.dataset import class_mapping
 from uw_detector.datasets.held_out import fingerprint, training_splits
@@ -17,6 +18,8 @@ from uw_detector.support.arrays import Array
 
 # A set weighs its size to this power: a small one counts, and yet is not learned by heart.
 BALANCE = 2 / 3
+
+log = logging.getLogger(__name__)
 
 
 class TrainingSet(NamedTuple):
@@ -29,14 +32,16 @@ class TrainingSet(NamedTuple):
     fingerprint: str
 
 
-def load_sets(paths: Sequence[Path]) -> list[TrainingSet]:
-    """The classes are those that any set lists, in order of first mention."""
+def load_sets(
+    paths: Sequence[Path], renames: Sequence[tuple[str, str]] = (), kept: Sequence[str] = ()
+) -> list[TrainingSet]:
+    """The classes are those that any set lists, in order of first mention, then the `kept`."""
     splits = [training_splits(path) for path in paths]
-    spellings: dict[str, str] = {}
-    for train, _ in splits:
-        for name in train.class_names:
-            spellings.setdefault(class_key(name), name)
-    classes = tuple(spellings.values())
+    check_renames(renames, [name for train, _ in splits for name in train.class_names])
+    splits = [(train.renamed(renames), val.renamed(renames)) for train, val in splits]
+    classes = united(*(train.class_names for train, _ in splits), kept)
+    if count := sum(it.unchecked for pair in splits for part in pair for it in part.samples):
+        log.warning("%d images have a model's labels, unchanged: its mistakes are learned", count)
     sets = [
         TrainingSet(
             path.resolve().name,

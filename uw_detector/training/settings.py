@@ -12,6 +12,8 @@ from uw_detector.detector import check_input_size
 from uw_detector.errors import UwDetectorError
 from uw_detector.training.recipes import RECIPES, Recipe
 
+MAX_PIXELS = 256 * 640**2  # in a step, which would take about 100 GB
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -23,6 +25,8 @@ class Settings:
     init: str | None = None  # a model whose layers to start from
     teacher: str | None = None
     seed: int = 0
+    renames: Sequence[tuple[str, str]] = ()  # of the data's classes
+    keep_classes: bool = False  # those of `init` that the data lacks
 
     def __post_init__(self) -> None:
         check_input_size(self.input_size)
@@ -36,5 +40,12 @@ class Settings:
         for name, amount in amounts.items():
             if amount is not None and not 0 < amount < math.inf:
                 raise UwDetectorError(f"{name} must be above zero, not {amount}")
+        if self.keep_classes and (self.teacher or not self.init):
+            raise UwDetectorError("--keep-classes needs --init, which then is the only teacher")
+        if self.recipe.batch * self.recipe.crop**2 > MAX_PIXELS:
+            raise UwDetectorError(
+                f"a batch of {self.recipe.batch} crops of {self.recipe.crop} pixels is over the "
+                f"limit of {MAX_PIXELS // self.recipe.crop**2}: lower --batch or --crop"
+            )
         if not 0 <= self.seed < 2**32:
             raise UwDetectorError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")

@@ -32,13 +32,20 @@ class _Maps:
 
 
 class Teacher:
-    def __init__(self, network: Network, student: Network, device: torch.device) -> None:
+    """`taught` are the classes that it knows."""
+
+    def __init__(
+        self, network: Network, taught: list[int], student: Network, device: torch.device
+    ) -> None:
+        self._taught = taught
         self.network = channels_last(folded(network).to(device))
         self._own, self._students = _Maps(self.network), _Maps(student)
 
     def predict(self, images: Tensor) -> Prediction:
-        prediction: Prediction = self.network(images, True)[0]
-        return prediction
+        return self.part_of(self.network(images, True)[0])
+
+    def part_of(self, prediction: Prediction) -> Prediction:
+        return prediction._replace(logits=prediction.logits[:, self._taught])
 
     def hint_loss(self, progress: float) -> Tensor | float:
         """How far the student's latest maps are from the teacher's (Romero et al., 2015)."""

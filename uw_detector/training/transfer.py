@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from uw_detector.class_names import find_class
+from uw_detector.class_names import class_matches
 from uw_detector.nets.network import Network
 
 
@@ -31,8 +31,8 @@ def copy_layers(
             if not is_classifier:
                 new.copy_(old)
                 continue
-            for row, name in enumerate(classes):
-                if (old_row := find_class(name, source_classes)) is not None:
+            for row, old_row in enumerate(class_matches(classes, source_classes)):
+                if old_row >= 0:
                     new[row] = old[old_row]
         copied += sum(parameter.numel() for parameter in layer.parameters(recurse=False))
     return copied / sum(parameter.numel() for parameter in target.parameters())

@@ -21,6 +21,8 @@ from uw_detector.training.sets import TrainingSet, shares
 # A barely trained model's best F1 can lie at a threshold that would be of no use.
 THRESHOLD_RANGE = (0.05, 0.9)
 MAX_ALARMED = 0.05  # the share of empty frames that may have a false alarm
+# Few objects cannot tell a threshold, or the better of two models, from luck.
+USUAL_THRESHOLD, ENOUGH_OBJECTS = 0.25, 100
 F1_KEPT = 0.98  # of the best, however many alarms that leaves
 
 
@@ -73,7 +75,11 @@ def choose_threshold(scores: Scores, alarms: Sequence[float]) -> float:
     `alarms` has each empty frame's highest score.
     """
     low, high = THRESHOLD_RANGE
-    threshold = round(min(max(scores.best_threshold, low), high), 2)
+    trust = min(scores.labels / ENOUGH_OBJECTS, 1) ** 2
+    threshold = USUAL_THRESHOLD + trust * (scores.best_threshold - USUAL_THRESHOLD)
+    threshold = round(min(max(threshold, low), high), 2)
+    if trust < 1 and len(alarms) < ENOUGH_OBJECTS:
+        return threshold
     floor = F1_KEPT * scores.at(threshold).f1
     while sum(score >= threshold for score in alarms) > MAX_ALARMED * len(alarms):
         if threshold >= high or scores.at(threshold + 0.01).f1 <= floor:

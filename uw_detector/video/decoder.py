@@ -76,6 +76,8 @@ class Decoder(Generic[T]):
         self._recovery_points += h264.RECOVERY_POINT in data[:MAX_HEADER_BYTES]
         if self._recovery_points == 2:
             self._renewed_at = min(self._renewed_at, number)
+        if packet.is_keyframe and packet.is_discard:  # trimmed away, so it gives no picture
+            self._first_loss = math.inf
         if packet.is_corrupt:
             self._suspect(number, until=number + 1)
         try:

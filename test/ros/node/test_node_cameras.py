@@ -73,12 +73,15 @@ def test_boxes_are_in_source_pixels_as_the_size_changes(rig):
 def test_a_large_jpeg_is_decoded_smaller_and_answered_in_source_pixels(rig):
     node = rig.start()
     camera, widths, timed = rig.camera(kind=CompressedImage), [], node.snapshot.detector.timed
-    node.snapshot.detector.timed = lambda image: widths.append(image.shape[1]) or timed(image)
+    node.snapshot.detector.timed = lambda image, _: widths.append(image.shape[1]) or timed(image)
     message = compressed(encoded(blob_image(SQUARES, height=360, scale=3), ".jpg"))
     expected = {(name, *(3 * side for side in box)) for name, *box in FOUND}
     assert (boxes(camera.detect(message)), widths[-1]) == (expected, 960)
     assert rig.set(reduce_jpeg=False).successful
     assert (boxes(camera.detect(message)), widths[-1]) == (expected, 1920)
+    assert rig.set(reduce_jpeg=True).successful
+    still = compressed(encoded(blob_image(SQUARES[:1], 2880, 3840), ".jpg"))
+    assert ("echinus", 64, 96, 96, 128) in boxes(camera.detect(still))
 
 
 def test_the_compressed_topic_is_found_beside_a_missing_raw_one(rig):

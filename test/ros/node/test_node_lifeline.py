@@ -39,6 +39,7 @@ def test_a_node_whose_port_has_gone_deaf_moves_with_its_settings_and_counts(rig)
     first, counts = rig.camera(), rig.listen(own_messages.Counts, "counts", qos.LATCHED)
     assert rig.set(classes="echinus").successful
     wait_for(lambda: counts and sum(counts[-1].counts) == 1, first.detect)
+    wait_for(lambda: len(first.results) > 20, first.detect)  # so that empty frames cannot undo it
     first.close()
     if not deafen(process):
         pytest.skip("the node is not using Fast DDS's shared memory")

@@ -183,7 +183,7 @@ def test_out_and_back_through_clock_steps_gives_each_animal_once_on_the_map(rig)
 
 @needs_tracking
 def test_a_late_transform_gives_no_position_and_says_why(rig):
-    rig.start(position="range", target_frame="map", transform_timeout=0.3)
+    rig.start(position="range", target_frame="map", transform_timeout=0.3, camera_timeout=60)
     vehicle = Navigated(rig)
     assert not vehicle.look(frame(URCHIN), 0.0, pose=False).detections
     assert vehicle.camera.results[-1].detections

@@ -1,0 +1,1 @@
+"""From unlabelled dives to frames that are worth labelling."""
