@@ -3,6 +3,7 @@
 python benchmarks/scene.py sweeps DATASET [--split test] [--model bse] [--every 10] [--peer]
 python benchmarks/scene.py time [--peer]
 python benchmarks/scene.py geometry
+python benchmarks/scene.py list
 
 --peer adds BoT-SORT from the `trackers` package. Install that in an environment of its own: it
 needs NumPy 2 and another build of OpenCV.
@@ -30,6 +31,7 @@ from uw_detector.scene.tracking import Tracker, one_box_each
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 import rendered_seabed as rendered
+from flights import Flight, lane, scattered
 from sweeps import PERIOD, Identities, sweep
 
 FRAMES_PER_SWEEP = 10
@@ -121,6 +123,25 @@ def times(args: argparse.Namespace) -> None:
         print(f"{make.__name__}, {width} wide, {objects} objects: {median:.2f} ms, 95% {high:.2f}")
 
 
+def long_list(args: argparse.Namespace) -> None:
+    """Lanes 1 m apart over 8 animals a square metre, with poses that drift, until 10,000 are in."""
+    flight, seconds, lengths = Flight(scattered(50, 26, 8.2)), [], []
+    path = [it for n in range(27) for it in lane(n - 13, *(-1, 51)[:: (-1) ** n], 0.2)]
+    for step, (x, y) in enumerate(path):
+        given, rows = flight.frame(x, y, error=(2e-4 * step, 0))
+        start = time.perf_counter()
+        animals = flight.animals.add(*given)
+        seconds.append(time.perf_counter() - start)
+        lengths.append(len(flight.animals.confirmed))
+        for row, animal in zip(rows, animals, strict=True):
+            flight.ids[row].append(animal)
+    for end in (len(path) // 10, len(path)):
+        print(
+            f"With {lengths[end - 1]}: {1000 * np.median(seconds[end - 400 : end]):.2f} ms a frame"
+        )
+    print(f"Counted {lengths[-1]} of {flight.found(2)}; {flight.with_one_id()} kept one id")
+
+
 def geometry(args: argparse.Namespace) -> None:
     lenses = rendered.UNDISTORTED, rendered.PLUMB_BOB, rendered.RATIONAL, rendered.FISHEYE
     errors: dict[str, list[tuple[float, float]]] = {}
@@ -148,7 +169,7 @@ def geometry(args: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    jobs = {"sweeps": sweeps, "time": times, "geometry": geometry}
+    jobs = {"sweeps": sweeps, "time": times, "geometry": geometry, "list": long_list}
     parser.add_argument("job", choices=jobs)
     parser.add_argument("dataset", type=Path, nargs="?")
     parser.add_argument("--split", default="test")

@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from uw_detector.class_names import check_renames
     from uw_detector.datasets import DatasetFiles, checked_part
+    from uw_detector.datasets.dataset import losses
     from uw_detector.recordings.destinations import check_destination
     from uw_detector.recordings.labelled_bag import write_labelled_bag
 
@@ -41,6 +42,6 @@ def run(args: argparse.Namespace) -> None:
         storage=args.storage,
         raw=args.images == "raw",
         fps=args.fps,
-        left_out=len(dataset.lost_images) + len(dataset.left_out),
+        left_out=len(dataset.lost_images) + len(losses(dataset.left_out)),
     )
     print(f"Saved {args.out}: {frames} frames at {args.fps:g} a second")

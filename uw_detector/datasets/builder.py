@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from uw_detector.datasets.dataset import Dataset, Sample
+from uw_detector.datasets.dataset import Dataset, NoLoss, Sample
 from uw_detector.datasets.model_marks import still_as_marked
 from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
@@ -93,7 +93,8 @@ class Builder:
         else:
             return True
         corners = f"({left:g}, {top:g}) to ({right:g}, {bottom:g})"
-        self.left_out.append(f"{label.where}: the box from {corners} {fault}")
+        line = f"{label.where}: the box from {corners} {fault}"
+        self.left_out.append(NoLoss(line) if right == left or bottom == top else line)
         return False
 
     def _class_id(self, name: str) -> int:

@@ -27,7 +27,8 @@ def find_coco(root: Path, files: Sequence[Path]) -> list[Source]:
     found: dict[bool, list[Path]] = {False: [], True: []}
     for path in files:
         text = path.read_bytes() if path.suffix.lower() == ".json" else b""
-        if (path.name.lower().startswith("instances") and text) or COCO_KEYS.search(text):
+        is_coco = COCO_KEYS.search(text) and path.name != "notes.json"  # that is Label Studio's
+        if is_coco or (text and path.name.lower().startswith("instances")):
             found[MODEL_LABELLED.encode() in text[:200]].append(path)
     alone = [Source(f"COCO in {path}", {WHOLE: partial(read_coco, path)}) for path in found[True]]
     # COCO's own downloads keep captions and keypoints beside the instances.

@@ -13,6 +13,14 @@ from uw_detector.detections import Detections
 from uw_detector.support.arrays import Floats, Integers
 
 
+class NoLoss(str):
+    """A line on something that is left out, but that never was a label."""
+
+
+def losses(left_out: Sequence[str]) -> list[str]:
+    return [line for line in left_out if not isinstance(line, NoLoss)]
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """One image. Its `labels` score 1, or 0 for a crowd or a difficult object."""

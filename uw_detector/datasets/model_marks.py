@@ -17,7 +17,7 @@ from uw_detector.class_names import class_key
 
 MARK = b"\nuw_detector model-labelled 1 "
 MAX_BYTES = 2**18
-TOLERANCE = 1.0  # pixels, for tools that round
+TOLERANCE = 2.0  # pixels, for tools that round
 Boxes = Sequence[tuple[str, Sequence[float]]]  # each with its class
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from uw_detector.datasets.builder import Builder, Label, is_set, number, reading, turned
-from uw_detector.datasets.dataset import Dataset
+from uw_detector.datasets.dataset import Dataset, NoLoss
 from uw_detector.datasets.folders import Pair, by_split, pair_up, read_lines
 from uw_detector.datasets.splits import WHOLE, Source, split_named
 from uw_detector.imaging.files import is_image_name
@@ -57,11 +57,14 @@ def _listed_splits(files: Sequence[Path], pairs: Sequence[Pair]) -> dict[str, li
 
 
 def _read(pairs: Sequence[Pair]) -> Dataset:
-    builder = Builder()
+    builder, folders = Builder(), {pair.labels.parent for pair in pairs if pair.labels}
     for image, path in reading(pairs):
         if path is None:
             # Unlike YOLO's, this format has a way to say "no objects", so silence is not that.
-            builder.left_out.append(f"{image} has no XML file, so it is not labelled")
+            line = f"{image} has no XML file, so it is not labelled"
+            # RUIE has a copy of the image in its place, which shows that none was lost.
+            copied = image and any((it / image.name).exists() for it in folders - {image.parent})
+            builder.left_out.append(NoLoss(line) if copied else line)
         elif image is None:
             builder.lost_images.append(f"{path} has no image")
         else:

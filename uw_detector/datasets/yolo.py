@@ -125,6 +125,8 @@ def _source(
         parts = by_split(_pairs(files), root)
         readers = {name: partial(_read, part, legend) for name, part in parts.items()}
         return Source(f"YOLO in {root}", readers) if readers else None
+    if splits == {"train": [root / "images"]}:
+        splits = {WHOLE: splits["train"]}
     # YOLO demands a val entry, so people repeat the training images there. They are not held out.
     if held_in := [name for name in splits if splits[name] == splits.get("train")][1:]:
         rest = {name: places for name, places in splits.items() if places != splits["train"]}
@@ -160,13 +162,14 @@ def _read_places(root: Path, places: Sequence[Path], legend: Legend) -> Dataset:
 
 
 def _label_files(images: Path, finder: Finder) -> Iterator[Path]:
-    """The files in the twin folder, whose last `images` is called `labels`."""
+    """The files in the twin folder, in whose path an `images` is called `labels`."""
     for folder in (images, *images.parents):
         if folder.name.lower() in ("images", "jpegimages"):
             twin = finder.find(folder.parent, "labels")
             twin = twin and finder.find(twin, str(images.relative_to(folder)))
-            yield from files_under(twin) if twin else ()
-            return
+            if twin:
+                yield from files_under(twin)
+                return
 
 
 def _pairs(files: Iterable[Path]) -> list[Pair]:

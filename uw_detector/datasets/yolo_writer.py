@@ -11,6 +11,7 @@ import yaml
 from uw_detector.datasets.model_marks import marked
 from uw_detector.detections import Detections
 
+LAYOUT = {"train": "images", "val": []}  # given them twice, CVAT would import each box twice
 LINE = "{} {:.6f} {:.6f} {:.6f} {:.6f}\n"
 
 
@@ -18,7 +19,7 @@ def write_class_lists(folder: Path, class_names: Sequence[str]) -> None:
     """CVAT reads data.yaml, Label Studio classes.txt, and labelImg the one beside the labels."""
     for name in ("images", "labels"):
         (folder / name).mkdir(parents=True)
-    layout = {"train": "images", "val": "images", "names": dict(enumerate(class_names))}
+    layout = {**LAYOUT, "names": dict(enumerate(class_names))}
     (folder / "data.yaml").write_text(yaml.safe_dump(layout, allow_unicode=True), "utf-8")
     for place in (folder, folder / "labels"):
         (place / "classes.txt").write_text("\n".join(class_names) + "\n", "utf-8")

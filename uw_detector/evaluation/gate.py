@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uw_detector.class_names import class_matches
+from uw_detector.datasets.dataset import losses
 from uw_detector.errors import UwDetectorError
 from uw_detector.evaluation.footage import Footage
 from uw_detector.evaluation.summary import FORMAT_VERSION
@@ -57,7 +58,8 @@ class Gate(NamedTuple):
     def faults(self, footage: Footage, results: Sequence[Result]) -> list[str]:
         """Lost data is one, since losing hard frames would raise the scores."""
         lost = [
-            f"it needs every label and frame, but {it}" for it in (*footage.lost, *footage.left_out)
+            f"it needs every label and frame, but {it}"
+            for it in (*footage.lost, *losses(footage.left_out))
         ]
         faults = lost[:1]
         for result in results:

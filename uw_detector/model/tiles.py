@@ -20,7 +20,7 @@ OVERLAP = 0.125  # of a tile's short side
 EDGE = 3  # pixels: a box this near a seam may be cut off by it
 SAME, INSIDE = 0.45, 0.6  # IoU; the share of a box that lies within another
 SURE = 0.5  # a score
-USUAL_CROWD, MIN_ODDS = 1.0, 0.15  # sure boxes in a tile; see `_discounted`
+USUAL_CROWD, MIN_ODDS = 2.0, 0.15  # sure boxes in a tile; see `_discounted`
 BLOCK = 256  # boxes that are compared with all others at once
 
 
@@ -50,7 +50,7 @@ def detect_in_tiles(
 def _at_scale(
     image: Image, scale: float, tile: tuple[int, int], detect: Callable[[Image], Detections]
 ) -> Looked:
-    height, width = scaled_shape(*image.shape[:2], scale)
+    height, width = scaled_shape(image.shape[0], image.shape[1], scale)
     gain = np.tile((image.shape[1] / width, image.shape[0] / height), 2)
     if scale < 1:
         image = np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR_EXACT))
@@ -80,7 +80,7 @@ def _discounted(found: Detections, tiles: int) -> Detections:
 
     So the odds fall at a scale that shows few sure animals for its number of tiles.
     """
-    odds = np.clip(np.sum(found.scores >= SURE) / tiles / USUAL_CROWD, MIN_ODDS, 1)
+    odds = np.clip((np.sum(found.scores >= SURE) / tiles / USUAL_CROWD) ** 2, MIN_ODDS, 1)
     scores = odds * found.scores / (1 - (1 - odds) * found.scores)
     return Detections(found.boxes, scores, found.class_ids)
 
@@ -128,7 +128,7 @@ def _touching(boxes: Array) -> Iterator[tuple[int, Array, Array]]:
             near &= block[:, None, axis] < boxes[:, axis + 2]
             near &= block[:, None, axis + 2] > boxes[:, axis]
         near = np.triu(near, first + 1)
-        for row in np.flatnonzero(near.any(axis=1)):
+        for row in np.flatnonzero(near.any(axis=1)).tolist():
             others, box = np.flatnonzero(near[row]), block[row : row + 1]
             yield first + row, others, overlaps(box, boxes[others], True)[0] * box_areas(box)
 

@@ -77,6 +77,7 @@ def coco_output(path: Path, class_names: Sequence[str]) -> Iterator[Save]:
                     bbox=(left, top, *size),
                     area=round(size[0] * size[1], 2),
                     iscrowd=0,
+                    segmentation=[],
                     score=score,
                 )
                 labels.write(item)

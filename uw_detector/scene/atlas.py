@@ -48,7 +48,7 @@ class Atlas:
             return []
         if shared(anchor.view.size, self._to_now, view.size) >= NEAR:
             return None
-        guesses = {}
+        guesses: dict[KeyFrame, Array] = {}
         for near, first in anchor.links.items():
             guesses |= {far: self._to_now @ first @ second for far, second in near.links.items()}
         guesses |= {near: self._to_now @ first for near, first in anchor.links.items()}

@@ -98,5 +98,5 @@ def common_shift(
         2 * reach.max()
     )
     merit[len(shifts) :] += 1
-    best = tried[np.where(credible, merit, -np.inf).argmax()]
+    best = tried[np.argmax(np.where(credible, merit, -np.inf))]
     return np.asarray(tried[np.linalg.norm(tried - best, axis=1) <= AGREEMENT].mean(axis=0))

@@ -71,7 +71,8 @@ class AnimalList:
 
     def ids_of(self, tracks: list[int]) -> list[str] | None:
         with self._lock:
-            return self._animals and [str(it.id) for it in self._animals.of_tracks(tracks)]
+            animals = self._animals
+            return [str(it.id) for it in animals.of_tracks(tracks)] if animals else None
 
     def add(
         self,

@@ -166,8 +166,8 @@ class Positions:
             depth = position.DepthImage.from_message(reading)
             return position.place_by_depth(boxes, lens, depth, settings.range_error, rounded)
         tilt, above = settings.mounting(self._name)
-        seabed = (
+        height, down = (
             (view.height, view.down) if view else (reading.range + above, position.downward(tilt))
         )
         errors = settings.range_error, settings.tilt_error
-        return position.place_by_range(boxes, lens, *seabed, *errors, rounded)
+        return position.place_by_range(boxes, lens, height, down, *errors, rounded)
