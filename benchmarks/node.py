@@ -18,13 +18,24 @@ from functools import partial
 from importlib import import_module
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import monotonic, sleep
 from typing import Any
 
 import cv2
 import numpy as np
 import rclpy
-from node_rig import DATA, NODE, Probe, camera_qos, cpu_seconds, isolate, memory, running
+from node_rig import (
+    DATA,
+    NODE,
+    REPOSITORY,
+    Probe,
+    camera_qos,
+    cpu_seconds,
+    isolate,
+    memory,
+    running,
+)
 from std_msgs.msg import Header
 
 from uw_detector import options
@@ -215,8 +226,35 @@ def transport(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> 
             camera.join()
 
 
+def h264(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
+    sys.path.append(str(REPOSITORY / "test"))
+    from senders import free_port, rtp_sender, write_clip
+
+    namespace, port, seconds = next(NAMESPACES), free_port(), 20
+    cameras = probe.watch(namespace)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        moving = [np.roll(args.frame, 8 * step, axis=1) for step in range(60)]
+        clip = write_clip(folder / "a.mp4", moving, gop=30, bitrate=10_000)
+        stack.enter_context(rtp_sender(clip, port))
+        node = stack.enter_context(
+            running(NODE, namespace, stream=f"udp://127.0.0.1:{port}", **model)
+        )
+        probe.wait(lambda: cameras.get("camera", {}).get("frames_processed", 0) > 60, "frames")
+        first, before = cameras["camera"], cpu_seconds(node.pid)
+        probe.spin(seconds)
+        cores = (cpu_seconds(node.pid) - before) / seconds
+        done, came = (
+            cameras["camera"][it] - first[it] for it in ("frames_processed", "frames_received")
+        )
+        rate = 8e-6 * clip.stat().st_size / 2
+    print(
+        f"1080p H.264 at 30 Hz, {rate:.0f} Mbit/s: {done:.0f} of {came:.0f} frames, {cores:.2f} cores"
+    )
+
+
 MEASURES: dict[str, Callable[..., None]] = {
-    it.__name__: it for it in (latency, jpeg, startup, idle, overload, transport)
+    it.__name__: it for it in (latency, jpeg, startup, idle, overload, transport, h264)
 }
 
 

@@ -13,11 +13,15 @@ from pathlib import Path
 from uw_detector import cli
 from uw_detector.model.catalog import SHIPPED_FOLDER, shipped_models
 
+ALL_SIZES = ("640", "416", "256")
 SETS = {
-    "urpc/test": ("urpc", "--split", "test"),
-    "ruie": ("ruie", "--classes", "urchin", "holothurian"),
+    "urpc/test": (ALL_SIZES, "urpc"),
+    "ruie": (ALL_SIZES, "ruie", "--classes", "urchin", "holothurian"),
+    "deep/test": (ALL_SIZES[:1], "deep"),
+    "tanks": (ALL_SIZES[:1], "tanks"),
+    "elsewhere/test": (ALL_SIZES[:1], "elsewhere"),
 }
-INPUT_SIZES = ("640", "416", "256")
+FIGURES = ("ap", "ap50", "ap75", "precision", "recall", "frames_with_false_alarm")
 
 
 def evaluate(source: Path, *arguments: str) -> dict[str, float]:
@@ -26,20 +30,20 @@ def evaluate(source: Path, *arguments: str) -> dict[str, float]:
         if cli.main(["evaluate", str(source), "--json", str(result), *arguments]):
             raise SystemExit(1)
         figures = json.loads(result.read_text())
-    return {name: round(figures[name], 4) for name in ("ap", "ap50", "ap75")}
+    return {name: round(figures[name], 4) for name in FIGURES if figures[name] is not None}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds urpc and ruie")
+    parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     data = parser.parse_args().data
     scores = {
         model: {
             name: {
                 size: evaluate(data / folder, *options, "--model", model, "--input-size", size)
-                for size in INPUT_SIZES
+                for size in sizes
             }
-            for name, (folder, *options) in SETS.items()
+            for name, (sizes, folder, *options) in SETS.items()
         }
         for model in shipped_models()
     }

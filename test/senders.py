@@ -25,7 +25,8 @@ def encoded(images, codec="h264", gop=10, **options):
     settings |= {name.replace("_", "-"): value for name, value in options.items()}
     settings |= {"log-level": 0} if codec == "hevc" else {}
     text = ":".join(f"{name}={value}" for name, value in settings.items())
-    encoder.options = {"crf": "12", "preset": "veryfast", f"{ENCODERS[codec][3:]}-params": text}
+    quality = {} if "bitrate" in options else {"crf": "12"}
+    encoder.options = {**quality, "preset": "veryfast", f"{ENCODERS[codec][3:]}-params": text}
     packets = []
     for number, image in enumerate(images):
         frame = av.VideoFrame.from_ndarray(image, "bgr24")

@@ -24,7 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", help="a shipped model's name or a .safetensors file; for RKNN, its .onnx file")
     add("--format", choices=("onnx", "rknn"), default="onnx")
     add("--precision", choices=("fp32", "int8"), help="default: fp32; RKNN is always int8")
-    add("--data", type=Path, help="for int8: a data set, whose train split sets the ranges")
+    add(
+        "--data",
+        type=Path,
+        action="append",
+        help="for int8: a data set, whose train split sets the ranges; repeat it for several",
+    )
     add("--head", choices=HEADS, help="default: the one that scored better in training")
     add(
         "--input-size",
@@ -82,6 +87,7 @@ def calibration_frames(args: argparse.Namespace) -> list[Image]:
 
     if args.data is None:
         raise UwDetectorError("int8 needs frames to calibrate on: name a data set with --data")
-    samples = load_dataset(args.data, "train").samples
-    spread = samples[:: max(len(samples) // CALIBRATION_FRAMES, 1)][:CALIBRATION_FRAMES]
+    count, spread = max(CALIBRATION_FRAMES // len(args.data), 1), []
+    for samples in (load_dataset(path, "train").samples for path in args.data):
+        spread += samples[:: max(len(samples) // count, 1)][:count]
     return [shrunk(read_image(sample.path), args.input_size) for sample in spread]

@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Fast DDS with a 32 MB shared-memory segment in place of 512 KB, and UDP as usual.
      The sender's segment carries a frame, so the camera's process needs this file:
-       export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml -->
+       export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml
+     From Kilted on, the variable is FASTDDS_DEFAULT_PROFILES_FILE. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

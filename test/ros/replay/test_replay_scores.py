@@ -73,6 +73,21 @@ def test_a_shipped_model_keeps_its_score_through_the_node(ros, bags, model):
             assert live["ap50"] > published["ap50"] / 2
 
 
+@pytest.mark.parametrize("model", catalog.shipped_models())
+def test_a_shipped_model_keeps_its_false_alarms_through_the_node(ros, data, tmp_path, model):
+    from uw_detector.ros.replay import start_node
+
+    if not (data / "elsewhere").is_dir():
+        pytest.skip(f"{data} holds no frames without animals")
+    dataset = load_dataset(data / "elsewhere", "test")
+    write_labelled_bag(tmp_path / "bag", dataset.samples, dataset.class_names)
+    with start_node(model=model) as player:
+        alarms = [len(it.found) > 0 for it in player.play(open_recording(tmp_path / "bag"))]
+    published = json.loads((catalog.SHIPPED_FOLDER / "scores.json").read_text())[model]
+    share = published["elsewhere/test"][str(DEFAULT_INPUT_SIZE)]["frames_with_false_alarm"]
+    assert sum(alarms) / len(alarms) == pytest.approx(share, abs=3 * TOLERANCE)
+
+
 @pytest.mark.parametrize("place", [".", "DUO", "duo"])
 def test_duo_is_found_in_the_data_folder(tmp_path, place):
     (tmp_path / place / "annotations").mkdir(parents=True)
