@@ -248,9 +248,7 @@ def h264(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
             cameras["camera"][it] - first[it] for it in ("frames_processed", "frames_received")
         )
         rate = 8e-6 * clip.stat().st_size / 2
-    print(
-        f"1080p H.264 at 30 Hz, {rate:.0f} Mbit/s: {done:.0f} of {came:.0f} frames, {cores:.2f} cores"
-    )
+    print(f"1080p H.264, {rate:.0f} Mbit/s: {done:.0f} of {came:.0f} frames, {cores:.2f} cores")
 
 
 MEASURES: dict[str, Callable[..., None]] = {

@@ -213,7 +213,8 @@ def main() -> None:
     add("--size", type=int, nargs=2, default=(256, 144), metavar=("WIDTH", "HEIGHT"))
     add("--image", type=Path, help="with animals in it (default: a drawn seabed)")
     args = parser.parse_args()
-    image = read_image(args.image) if args.image else next(seabed_frames(1))
+    # A quarter, whose animals are large enough for the input size.
+    image = read_image(args.image) if args.image else next(seabed_frames(1))[360:, :640]
     picture = cv2.resize(image, args.size)
     isolate()
     with TemporaryDirectory() as folder:

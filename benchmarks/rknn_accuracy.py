@@ -50,7 +50,9 @@ def main() -> None:
     results = [run_offline(Detector.from_backend(original, "float"), footage)]
     with TemporaryDirectory() as folder:
         out = Path(folder) / f"model{catalog.RKNN}"
-        with converted(source, out, calibration_frames(args), shape) as toolkit:
+        with converted(
+            source, out, calibration_frames([args.data], args.input_size), shape
+        ) as toolkit:
             detector = Detector.from_backend(Simulated(out, toolkit), "simulated NPU")
             results.append(run_offline(detector, footage))
     print(f"{args.model} at {shape[1]}x{shape[0]}, {footage}\n{comparison_table(results)}")

@@ -67,7 +67,9 @@ def _to_onnx(args: argparse.Namespace, source: Path, out: Path) -> None:
     if info.head not in network.head_names:
         raise UwDetectorError(f"{info.architecture} has no {info.head} head")
     if args.precision == "int8":
-        export_int8(network, info, out, calibration_frames(args), args.input_size)
+        export_int8(
+            network, info, out, calibration_frames(args.data, args.input_size), args.input_size
+        )
         print("int8 can cost accuracy: compare it with the float model, using `evaluate`")
     else:
         print(f"The outputs differ from PyTorch's by {export_onnx(network, info, out):.2%}")
@@ -78,16 +80,18 @@ def _to_rknn(args: argparse.Namespace, source: Path, out: Path) -> None:
         raise UwDetectorError("RKNN is always int8, and keeps the head of the ONNX file")
     from uw_detector.backends.rockchip_export import export_rknn, wide_shape
 
-    export_rknn(source, out, calibration_frames(args), wide_shape(args.input_size))
+    export_rknn(
+        source, out, calibration_frames(args.data, args.input_size), wide_shape(args.input_size)
+    )
 
 
-def calibration_frames(args: argparse.Namespace) -> list[Image]:
+def calibration_frames(sets: list[Path] | None, input_size: int) -> list[Image]:
     from uw_detector.datasets import load_dataset
     from uw_detector.imaging.files import read_image, shrunk
 
-    if args.data is None:
+    if not sets:
         raise UwDetectorError("int8 needs frames to calibrate on: name a data set with --data")
-    count, spread = max(CALIBRATION_FRAMES // len(args.data), 1), []
-    for samples in (load_dataset(path, "train").samples for path in args.data):
+    count, spread = max(CALIBRATION_FRAMES // len(sets), 1), []
+    for samples in (load_dataset(path, "train").samples for path in sets):
         spread += samples[:: max(len(samples) // count, 1)][:count]
-    return [shrunk(read_image(sample.path), args.input_size) for sample in spread]
+    return [shrunk(read_image(sample.path), input_size) for sample in spread]

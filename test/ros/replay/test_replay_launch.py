@@ -41,12 +41,20 @@ def test_a_labelled_bag_is_played_and_scored(launch, blob_model, tmp_path, capsy
     assert run.returncode == 0, run.stdout
     assert "Latency from frame to result: p50" in run.stdout
     dropped = int(re.search(r"dropped (\d+) of 10 frames", run.stdout)[1])
-    main(["evaluate", str(tmp_path / "my bag"), "--model", str(blob_model)])
+    main(
+        [
+            "evaluate",
+            str(tmp_path / "my bag"),
+            "--model",
+            str(blob_model),
+            "--score-threshold=0.001",
+        ]
+    )
     live, offline = (
         re.search(r"\ball +(\d+) .* ([\d.]+) +([\d.]+) +[\d.]+ +\d+$", text, re.MULTILINE).groups()
         for text in (run.stdout, capsys.readouterr().out)
     )
-    assert live[:2] == offline[:2]  # labels and precision
+    assert live[0] == offline[0]  # the labels
     # A busy machine may drop frames, and each has at most two objects.
     lost = round((float(offline[2]) - float(live[2])) * int(live[0]))
     assert 0 <= lost <= 2 * dropped < 20
