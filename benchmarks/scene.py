@@ -124,8 +124,8 @@ def times(args: argparse.Namespace) -> None:
 
 
 def long_list(args: argparse.Namespace) -> None:
-    """Lanes 1 m apart over 8 animals a square metre, with poses that drift, until 10,000 are in."""
-    flight, seconds, lengths = Flight(scattered(50, 26, 8.2)), [], []
+    """Lanes 1 m apart over 10,000 animals, 8 to the square metre, with poses that drift."""
+    flight, seconds, lengths = Flight(scattered(50, 26, 11.5)), [], []
     path = [it for n in range(27) for it in lane(n - 13, *(-1, 51)[:: (-1) ** n], 0.2)]
     for step, (x, y) in enumerate(path):
         given, rows = flight.frame(x, y, error=(2e-4 * step, 0))

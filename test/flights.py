@@ -4,6 +4,7 @@ from collections import defaultdict
 from itertools import count
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from uw_detector import Detections
 from uw_detector.scene.animals import Animals
@@ -18,10 +19,9 @@ DOWNWARD = np.array([[0, -1, 0, 0], [-1, 0, 0, 0], [0, 0, -1, 1], [0, 0, 0, 1]],
 
 def scattered(length, width, density, seed=0):
     """Places, none within 15 cm of another."""
-    random = np.random.default_rng(seed)
-    cells = np.mgrid[0:length:0.3, -width / 2 : width / 2 : 0.3].reshape(2, -1).T
-    cells = cells[random.random(len(cells)) < density * 0.09]
-    return cells + random.uniform(-0.075, 0.075, cells.shape)
+    count, low = round(density * length * width), (0, -width / 2)
+    places = np.random.default_rng(seed).uniform(low, (length, width / 2), (count, 2))
+    return np.delete(places, KDTree(places).query_pairs(0.15, output_type="ndarray")[:, 1], axis=0)
 
 
 class Flight:

@@ -21,6 +21,14 @@ def test_new_ground_within_the_drift_of_the_last_lane_has_new_animals(density):
     assert count == flight.found() == flight.with_one_id()
 
 
+@pytest.mark.parametrize("density", [0.5, 2, 10])
+def test_lanes_that_barely_overlap(density):
+    flight = Flight(scattered(20, 4, density))
+    path = [it for n in range(4) for it in lane(n - 1.5, *(-1, 21)[:: (-1) ** n], 0.2)]
+    count = flight.fly(path, drift=(0.003, 0.002), recall=0.85)
+    assert count == pytest.approx(flight.found(2), rel=0.03)
+
+
 def test_a_loop_is_closed_by_the_pattern_of_its_animals():
     flight = Flight(scattered(5, 1.2, 5))
     away = lane(0, 6, 30, 0.5) + lane(3, 30, -2, 0.5)

@@ -66,6 +66,7 @@ class Animal:
     sightings: int = 0
     misses: int = 0
     absent: int = 0  # misses in a row
+    overdue: int = 0  # frames of a later visit that should have shown it
     chances: float = math.inf  # how many frames show a place, as the camera moved there
     scores: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     cameras: set[str] = field(default_factory=set)
@@ -93,7 +94,7 @@ class Animal:
         return animal
 
     def sight(self, class_name: str, score: float, camera: str) -> None:
-        self.sightings, self.absent = self.sightings + 1, 0
+        self.sightings, self.absent, self.overdue = self.sightings + 1, 0, 0
         self.scores[class_name] += score
         self.cameras.add(camera)
 

@@ -26,6 +26,7 @@ TRACKS_KEPT, DOUBTFUL_KEPT = 50_000, 5000
 MAX_DRIFT = 2.0  # metres
 STRIDE = 0.25  # metres: smaller moves are the navigation's noise, and add nothing to the way
 SAME_VISIT = 1.0  # metres travelled since an animal was last placed
+OVERDUE = 3  # frames
 SHIFTS_KEPT, SHIFTS_LAST = 8, 5.0  # animals, and metres travelled
 
 
@@ -208,7 +209,11 @@ class Animals:
         allowed &= np.array([seen[row].id for row in rows])[:, None] > [it.id for it in old]
         drifts = np.array([self._drift_over(self._way_since(it)) for it in old])
         reaches = allowed * (np.maximum(limits, self.revisit_distance) + drifts)
-        shift = common_shift(offsets, reaches, view.sees(places), shifts, self.revisit_distance)
+        for animal, in_view in zip(old, view.sees(places).tolist(), strict=True):
+            animal.overdue = in_view * (animal.overdue + 1)
+        # One that is merely missed for a frame must not be taken to have drifted.
+        overdue = np.array([it.overdue >= min(OVERDUE, it.chances / 2) for it in old])
+        shift = common_shift(offsets, reaches, overdue, shifts, self.revisit_distance)
         if shift is not None:
             for row, column in nearest_pairs(offsets - shift, allowed * limits):
                 self._revisit(old[column], placed.centres[rows[row]])

@@ -21,6 +21,7 @@ MIN_CORNERS, SURE_CORNERS, CORNERS_FOR_PERSPECTIVE = 3, 6, 14
 MIN_COMMON = 0.2  # of two frames
 MIN_SHARE = 0.3  # of the corners that stayed in view
 MAX_ZOOM = 1.5
+LATTICE = (np.mgrid[:20, :20].reshape(2, -1).T + 0.5) / 20  # shares of a frame
 SETTLED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
 
@@ -87,7 +88,7 @@ def turned(before: View, after: View, degrees: float) -> Array:
 
 def shared(before: tuple[int, int], motion: Array, after: tuple[int, int]) -> float:
     """The share of a frame of size `after` that shows what the earlier one did."""
-    places = moved(_LATTICE * after, np.linalg.inv(motion))
+    places = moved(LATTICE * after, np.linalg.inv(motion))
     return float(((places > 0) & (places < before)).all(axis=1).mean())
 
 
@@ -183,7 +184,6 @@ def _fit(before: View, after: View, shift: Array, fewest: int) -> Array | None:
     return motion if MAX_ZOOM**-2 < np.linalg.det(motion) < MAX_ZOOM**2 else None
 
 
-_LATTICE = (np.mgrid[:20, :20].reshape(2, -1).T + 0.5) / 20
 _OFFSETS = np.mgrid[-4:5, -4:5].reshape(2, -1).T.astype(np.float32)
 
 

@@ -85,7 +85,7 @@ def common_shift(
     votes = KDTree(tried).query_ball_point(tried, AGREEMENT, return_length=True)
     # In a crowd, some pairs agree on any shift at all.
     chance = BUNCHING * np.sum((AGREEMENT / np.maximum(reach, AGREEMENT)) ** 2)
-    sure = (votes > 1) & (gammainc(np.maximum(votes - 1, 1), chance) * len(shifts) < BY_CHANCE)
+    sure = (votes > 3) & (gammainc(np.maximum(votes - 1, 1), chance) * len(shifts) < BY_CHANCE)
     # An old animal that should be in view is proof enough, unless several could be meant.
     plausible = expected & possible
     alone = (plausible.sum(axis=1, keepdims=True) == 1) & plausible

@@ -9,7 +9,8 @@ import numpy as np
 
 from uw_detector.errors import UwDetectorError
 from uw_detector.scene.lens import Lens
-from uw_detector.scene.position import GRID, on_seabed
+from uw_detector.scene.motion import LATTICE
+from uw_detector.scene.position import on_seabed
 from uw_detector.scene.readings import Instant
 from uw_detector.support.arrays import Array
 
@@ -61,7 +62,7 @@ class Viewpoint(NamedTuple):
 
     def overlap(self, other: Viewpoint) -> float | None:
         """The share of the seabed in this view that the other shows too."""
-        points = self.ground((0.5 + 0.43 * GRID) * self.lens.size)
+        points = self.ground(LATTICE * self.lens.size)
         points = points[np.isfinite(points[:, 0])]
         return float(other.sees(points).mean()) if len(points) else None
 
