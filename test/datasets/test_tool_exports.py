@@ -214,3 +214,24 @@ def test_a_models_labels_never_pass_for_truth(tmp_path, blob_model, option, name
         write(tmp_path / "found/labels/2.txt", "0 0.5 0.5 0.1 0.1")
         part = checked_part(load_dataset(tmp_path / name, "val"), tmp_path)
         assert ([it.path.stem for it in part.samples], len(part.left_out)) == (["2"], 1)
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_corrections_that_are_saved_in_the_folder_win(tmp_path, blob_model, zipped):
+    write_images(tmp_path / "in")
+    words = [
+        tmp_path / "in",
+        "--model",
+        blob_model,
+        "--input-size",
+        128,
+        "--yolo",
+        tmp_path / "set",
+    ]
+    assert main(["detect", *map(str, words), "--backend=onnx"]) == 0
+    export = tmp_path / ("export" if zipped else "set/export")
+    write(export / "classes.txt", "crab")
+    write(export / "labels/0a1b2c3d-2.txt", f"0 0.25 {1 / 3} 0.25 {1 / 3}")
+    if zipped:
+        shutil.make_archive(tmp_path / "set/export", "zip", export)
+    assert list(scenes_of(load_dataset(tmp_path / "set", "train")).values()) == [[("crab", 16, 16)]]

@@ -96,7 +96,9 @@ def test_a_score_is_traced_back_to_its_place_in_the_frame(shapes, batches_of):
     red = [row for row in batch.sightings(redness) if row[1] > 0.89]
     assert len(red) > 5
     for frame, _, x, y in red:
-        assert batches._bank.frame(int(frame))[int(y), int(x), 2] == 230
+        # An anchor is at a corner of four pixels.
+        around = batches._bank.frame(int(frame))[int(y) - 1 : int(y) + 2, int(x) - 1 : int(x) + 2]
+        assert 230 in around[..., 2]
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def add_runtime_arguments(parser: argparse.ArgumentParser) -> None:
         "--input-size",
         type=int,
         default=options.DEFAULT_INPUT_SIZE,
-        help="long side of the network's input (default: %(default)s)",
+        help=f"long side of the network's input (default: {options.DEFAULT_INPUT_SIZE})",
     )
     add(
         "--tiles",

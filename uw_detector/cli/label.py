@@ -105,7 +105,8 @@ def _folder_so_far(folder: Path) -> tuple[list[str], list[Path]]:
     config, lists = folder / "data.yaml", [folder / "classes.txt", folder / "labels/classes.txt"]
     names = listed_names([it for it in lists if it.exists()], config) if config.exists() else {}
     layout = yaml.safe_load(config.read_bytes()) if names else {}
-    if layout.get("train") != "images" or list(names) != list(range(len(names))):
+    is_ours = layout.get("train") == "images" and layout.get("val") in ([], "images")
+    if not is_ours or len(layout) > 3 or list(names) != list(range(len(names))):
         raise UwDetectorError(f"{folder} is not a folder that `label` made: choose another --out")
     return list(names.values()), [
         it for it in (folder / "images").iterdir() if is_image_name(it.name)

@@ -24,16 +24,8 @@ log = logging.getLogger(__name__)
 def open_source(path: Path) -> Source:
     if not path.exists():
         raise UwDetectorError(f"{path} does not exist")
-    if path.is_file() and path.suffix.lower() != ".zip":
-        source = _in_file(path)
-    else:
-        root = unzipped(path) if path.is_file() else path
-        files, beside = list(files_under(root)), path.absolute().parent / "images"
-        if files and beside.is_dir() and not any(is_image_name(it.name) for it in files):
-            log.info("%s holds no images: taking them from %s", path, beside)
-            root = with_images(root, files, beside)
-            files = list(files_under(root))
-        source = _the_one(_in_folder(root, files))
+    is_one_file = path.is_file() and path.suffix.lower() != ".zip"
+    source = _in_file(path) if is_one_file else _in_tree(path)
     if not source:
         raise UwDetectorError(
             f"{path} has no labels: expected COCO or Label Studio JSON, Pascal VOC or CVAT XML, "
@@ -42,6 +34,25 @@ def open_source(path: Path) -> Source:
     if "trainval" in source.splits:
         return source._replace(splits={"train": source.splits["trainval"], **source.splits})
     return source
+
+
+def _in_tree(path: Path) -> Source | None:
+    root = unzipped(path) if path.is_file() else path
+    files, beside = list(files_under(root)), path.absolute().parent / "images"
+    if files and beside.is_dir() and not any(is_image_name(it.name) for it in files):
+        log.info("%s holds no images: taking them from %s", path, beside)
+        root = with_images(root, files, beside)
+        files = list(files_under(root))
+    # A folder that went to a labelling tool may hold what came back.
+    exports = set()
+    if all((root / name).exists() for name in ("data.yaml", "classes.txt", "images", "labels")):
+        tops = {root / file.relative_to(root).parts[0] for file in files}
+        exports = {it for it in tops if it.is_dir() or it.suffix.lower() == ".zip"}
+        exports = {
+            it for it in exports if it.name not in ("images", "labels") and not split_named(it.name)
+        }
+    own = [it for it in files if exports.isdisjoint((it, *it.parents))]
+    return _the_one([*_in_folder(root, own), *filter(None, map(_in_tree, sorted(exports)))])
 
 
 def _in_file(path: Path) -> Source | None:

@@ -85,7 +85,8 @@ class Animals:
         """Takes in a frame, with `placed` in the fixed frame. Returns each detection's animal."""
         state, tracks = self._cameras[camera], tracked.ids.tolist()
         for track, same in tracked.twins:
-            self._merge(self._of_track(same), self._of_track(track))
+            if same in self._tracks:
+                self._merge(self._of_track(same), self._of_track(track))
         seen = self.of_tracks(tracks)
         missed = {self._of_track(it) for it in tracked.missed.tolist() if it in self._tracks}
         names = [class_names[it] for it in tracked.found.class_ids.tolist()]

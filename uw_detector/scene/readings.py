@@ -11,6 +11,7 @@ from uw_detector.messages import NANOSECONDS
 
 T = TypeVar("T")
 STEP_BACK = NANOSECONDS  # a stamp that is less behind the newest is only out of order
+NEAR_RUNS = 8
 _stamp = itemgetter(0)
 
 
@@ -58,7 +59,9 @@ class Readings(Generic[T]):
         if not self._runs:
             return []
         # A slow sensor may not notice a small step, so its runs need not be the camera's.
-        rows = self._runs[min(range(last + 1), key=distance)]
+        rows = self._runs[
+            min(range(max(own - NEAR_RUNS, 0), min(own + NEAR_RUNS, last) + 1), key=distance)
+        ]
         after = bisect(rows, when.stamp, key=_stamp)
         return rows[max(after - 1, 0) : after + 1]
 
