@@ -1,6 +1,6 @@
 """Scores every shipped model with `uw-detector evaluate`, and rewrites models/scores.json.
 
-python benchmarks/scores.py DATA_FOLDER
+python benchmarks/scores.py DATA_FOLDER [MODEL ...]
 """
 
 from __future__ import annotations
@@ -36,7 +36,9 @@ def evaluate(source: Path, *arguments: str) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
-    data = parser.parse_args().data
+    parser.add_argument("models", nargs="*", default=shipped_models())
+    args, file = parser.parse_args(), SHIPPED_FOLDER / "scores.json"
+    data = args.data
     scores = {
         model: {
             name: {
@@ -45,9 +47,9 @@ def main() -> None:
             }
             for name, (sizes, folder, *options) in SETS.items()
         }
-        for model in shipped_models()
+        for model in args.models
     }
-    (SHIPPED_FOLDER / "scores.json").write_text(json.dumps(scores, indent=2) + "\n")
+    file.write_text(json.dumps(json.loads(file.read_text()) | scores, indent=2) + "\n")
 
 
 if __name__ == "__main__":

@@ -313,7 +313,7 @@ def test_the_starting_models_classes_are_named_or_kept(
         "animal_crab=crab",
     ]
     assert main(command(data, tmp_path / "run", *more, *["--keep-classes"] * keeps)) == 0
-    detector = Detector(tmp_path / "run/model.safetensors", input_size=128)
+    detector = Detector(tmp_path / "run/model.safetensors", input_size=128, score_threshold=0.01)
     assert detector.class_names == ("crab", "urchin")[: 1 + keeps]
     assert ("Dropped, as the data lacks them: urchin" in caplog.text) != keeps
     if keeps:
