@@ -1,4 +1,4 @@
-"""Ultralytics' fastest set-up on a CPU as a node, for `node.py --peer`: YOLO26n on OpenVINO.
+"""Ultralytics' fastest set-up on a CPU as a node, for `node.py --peer`: YOLO26n, int8, OpenVINO.
 
     PEER_ENVIRONMENT/bin/python benchmarks/node_peer.py FOLDER_FOR_THE_EXPORT
 
@@ -21,7 +21,7 @@ from std_msgs.msg import Header
 
 def main() -> None:
     os.environ.update(OFFLINE)
-    detect = peer(sys.argv[1], "yolo26n", "openvino", [384, 640])
+    detect = peer(sys.argv[1], "yolo26n", "int8", [384, 640])
     rclpy.init()
     node = rclpy.create_node("peer")
     publisher = node.create_publisher(Header, "detections", 10)

@@ -25,33 +25,59 @@ OFFLINE = {
     "ORT_DISABLE_TELEMETRY": "1",
     "CI": "true",
 }
+ENDINGS = {
+    "pytorch": ".pt",
+    "onnx": ".onnx",
+    "openvino": "_openvino_model",
+    "int8": "_int8_openvino_model",
+}
 
 
-def export(folder: Path, name: str, format: str | None, size: list[int]) -> str:
+def export(folder: Path, name: str, format: str, size: list[int]) -> str:
     """An Ultralytics model with 4 classes. It is untrained: it finds nothing, which saves time."""
     import torch
     from ultralytics import YOLO
     from ultralytics.nn.tasks import DetectionModel
 
-    stem = folder / f"{name}-{size[1]}x{size[0]}"
-    made = Path(f"{stem}{ {None: '.pt', 'onnx': '.onnx', 'openvino': '_openvino_model'}[format] }")
-    if not made.exists():
-        torch.save({"model": DetectionModel(f"{name}.yaml", nc=4, verbose=False)}, f"{stem}.pt")
-        if format:
-            YOLO(f"{stem}.pt").export(format=format, imgsz=size)
+    made = folder / f"{name}-{size[1]}x{size[0]}{ENDINGS[format]}"
+    if made.exists():
+        pass
+    elif format == "pytorch":
+        torch.save({"model": DetectionModel(f"{name}.yaml", nc=4, verbose=False)}, made)
+    elif format == "onnx":
+        YOLO(export(folder, name, "pytorch", size)).export(format="onnx", imgsz=size)
+    else:
+        to_openvino(export(folder, name, "onnx", size), made, size, format == "int8")
     return str(made)
 
 
-def peer(folder: str, name: str, format: str | None, size: list[int]) -> Callable[[Any], Any]:
+def to_openvino(source: str, folder: Path, size: list[int], int8: bool) -> None:
+    """By way of ONNX, since Ultralytics' own export fails on PyTorch 2.16."""
+    import nncf
+    import onnx
+    import openvino
+
+    model = openvino.Core().read_model(source)
+    if int8:
+        samples = list(np.random.default_rng(0).random((8, 1, 3, *size), np.float32))
+        model = nncf.quantize(model, nncf.Dataset(samples), preset=nncf.QuantizationPreset.MIXED)
+    openvino.save_model(model, folder / "model.xml")
+    notes = {it.key: it.value for it in onnx.load(source).metadata_props}
+    (folder / "metadata.yaml").write_text(json.dumps(notes))
+
+
+def peer(
+    folder: str, name: str, format: str, size: list[int], device: str = "cpu", **more: Any
+) -> Callable[[Any], Any]:
     import torch
     from ultralytics import YOLO
 
     model = YOLO(export(Path(folder), name, format, size), task="detect")
 
     def detect(frame: Any) -> Any:
-        return model.predict(frame, imgsz=size, device="cpu", verbose=False)[0].boxes
+        return model.predict(frame, imgsz=size, device=device, verbose=False, **more)[0].boxes.cpu()
 
-    if format is None:
+    if (format, device) == ("pytorch", "cpu"):
         detect(np.zeros((8, 8, 3), np.uint8))
         torch.set_num_threads(len(os.sched_getaffinity(0)))  # Ultralytics leaves a core unused
     return detect

@@ -18,35 +18,51 @@ from time import sleep
 from typing import Any
 
 import numpy as np
+from onnxruntime import get_available_providers
 from peer_worker import OFFLINE
 
+from uw_detector.backends.onnx_runtime import PROVIDERS
 from uw_detector.model.catalog import shipped_models
 from uw_detector.reporting.tables import Table
 
 DATA = Path(os.environ.get("UW_DETECTOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
 WORKER = str(Path(__file__).with_name("peer_worker.py"))
+WIDE = [384, 640]
+YOLO_ROS = {"PyTorch, as yolo_ros calls it": {"format": "pytorch", "size": WIDE}}
+ONNX_RUNTIME = {"ONNX Runtime, 640x384": {"format": "onnx", "size": WIDE}}
 PEER_SETUPS = {
-    "PyTorch, as yolo_ros calls it": (None, [384, 640]),
-    "ONNX Runtime, default 640x640": ("onnx", [640, 640]),
-    "ONNX Runtime, 640x384": ("onnx", [384, 640]),
-    "OpenVINO, 640x384": ("openvino", [384, 640]),
+    "cpu": {
+        **YOLO_ROS,
+        "ONNX Runtime, default 640x640": {"format": "onnx", "size": [640, 640]},
+        **ONNX_RUNTIME,
+        "OpenVINO, 640x384": {"format": "openvino", "size": WIDE},
+        "OpenVINO, int8, 640x384": {"format": "int8", "size": WIDE},
+    },
+    "cuda": {
+        **YOLO_ROS,
+        "PyTorch, fp16": {"format": "pytorch", "size": WIDE, "half": True},
+        **ONNX_RUNTIME,
+    },
 }
 BURST, DISCARDED = 12, 2
 
 
 def contestants(args: argparse.Namespace) -> dict[str, tuple[str, dict[str, Any]]]:
+    device = {"device": args.device}
+    has_provider = PROVIDERS[args.device] in get_available_providers()
     peers = {
         f"{name}: {label}": (
             args.peer_python,
-            {"folder": str(args.folder), "name": name, "format": format, "size": size},
+            {"folder": str(args.folder), "name": name, **setup, **device},
         )
         for name in ("yolov10n", "yolo26n")
-        for label, (format, size) in PEER_SETUPS.items()
+        for label, setup in PEER_SETUPS[args.device].items()
+        if has_provider or setup["format"] != "onnx"
     }
     ours = {
-        f"{model}: {backend}": (sys.executable, {"model": model, "backend": backend})
+        f"{model}: {backend}": (sys.executable, {"model": model, "backend": backend, **device})
         for model in args.model or shipped_models()
-        for backend in ("auto", "onnx")
+        for backend in ("auto", "onnx")[: 1 + has_provider]
     }
     return peers | ours
 
@@ -61,7 +77,8 @@ def burst(worker: subprocess.Popen[str]) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer_python", help="a Python with ultralytics, onnxruntime and openvino")
+    parser.add_argument("peer_python", help="a Python with ultralytics and its runtimes")
+    parser.add_argument("--device", choices=PEER_SETUPS, default="cpu")
     parser.add_argument("--model", nargs="+", help="default: every shipped model")
     parser.add_argument("--folder", type=Path, default=Path("runs/peers"), help="for the exports")
     parser.add_argument("--rounds", type=int, default=8)
@@ -85,16 +102,9 @@ def main() -> None:
     medians = {name: float(np.median(values)) for name, values in times.items()}
     if args.json:
         args.json.write_text(json.dumps(medians, indent=2) + "\n")
-    references = {
-        "fastest peer": min(ms for name, ms in medians.items() if name.startswith("yolo")),
-        "v10n ORT 640x384": medians["yolov10n: ONNX Runtime, 640x384"],
-        "v10n ORT default": medians["yolov10n: ONNX Runtime, default 640x640"],
-    }
-    rows = [
-        [labels[name], f"{ms:.1f}", *(f"{other / ms:.2f}" for other in references.values())]
-        for name, ms in medians.items()
-    ]
-    print(Table(["set-up", "median ms", *(f"x {name}" for name in references)], rows))
+    fastest = min(ms for name, ms in medians.items() if name.startswith("yolo"))
+    rows = [[labels[name], f"{ms:.2f}", f"{fastest / ms:.2f}"] for name, ms in medians.items()]
+    print(Table(["set-up", "median ms", "x fastest peer"], rows))
 
 
 if __name__ == "__main__":

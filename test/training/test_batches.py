@@ -124,3 +124,9 @@ def test_water_changes_its_share_of_crops_and_stays_in_range(share):
     changed = change_water(rgb, dials, torch.ones(3, 16, 16))
     assert 0 <= changed.min() <= changed.max() <= 1
     assert ((changed - rgb).abs().amax((1, 2, 3)) > 1e-3).float().mean() == share
+
+
+def test_other_processes_draft_the_same_batches(batches):
+    orders = [([seed], 8, 96, Recipe.augmentation) for seed in range(5)]
+    for order, batch in zip(orders, batches.stream(orders, drafters=2), strict=True):
+        assert torch.equal(batch.images, batches.make(*order).images)

@@ -92,7 +92,7 @@ def test_a_score_is_traced_back_to_its_place_in_the_frame(shapes, batches_of):
     batches = batches_of(shapes)
     batch = batches.make([0], 16, 96, replace(PLAIN, mosaic=1))
     x, y = anchor_points(96, 96)[:, :2].astype(int).T
-    redness = batch.images[:, 0].numpy()[:, y, x]
+    redness = batch.images[:, 0, y, x]
     red = [row for row in batch.sightings(redness) if row[1] > 0.89]
     assert len(red) > 5
     for frame, _, x, y in red:

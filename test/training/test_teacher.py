@@ -6,7 +6,7 @@ from uw_detector.training.teacher import HINT_GAIN, Teacher
 
 
 def hint_loss(student, network, progress):
-    teacher = Teacher(network, [0, 1, 2, 3], student, torch.device("cpu"))
+    teacher = Teacher(network, [0, 1], student, torch.device("cpu"))
     images = torch.rand(2, 3, 64, 64, generator=torch.Generator().manual_seed(0))
     student(images)
     teacher.predict(images)

@@ -1,27 +1,39 @@
-"""Augmented batches. Each depends on its seed and the picker's memory alone, so a run resumes."""
+"""Augmented batches, painted from their drafts on the device that learns."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.data import DataLoader
 
-from uw_detector.imaging.letterbox import PAD_VALUE
 from uw_detector.model.native import anchor_points
 from uw_detector.support.arrays import Array
-from uw_detector.training import compression, mosaic, overlays
+from uw_detector.training import compression, mosaic
+from uw_detector.training.drafts import Draft, Drafts, Order
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.mosaic_pixels import gather_pixels, gather_tables, warp_tiles
-from uw_detector.training.patches import Patch
+from uw_detector.training.patches import Layer
 from uw_detector.training.picker import Picker
-from uw_detector.training.props import Props, box_of, hides
 from uw_detector.training.recipes import Augmentation
-from uw_detector.training.water import Dials, change_water, random_dials
+from uw_detector.training.water import Dials, change_water
 
-PROPS_PER_CROP = 2  # tries, each of objects and of decoys
+MAX_DRAFTERS = 4
+
+
+def drafters_for(device: torch.device) -> int:
+    """A GPU outruns one core's drafting. Without one, learning needs every core."""
+    return 0 if device.type == "cpu" else min(len(os.sched_getaffinity(0)) - 1, MAX_DRAFTERS)
+
+
+@cache
+def anchors_of(size: int, device: torch.device) -> Tensor:
+    return torch.from_numpy(anchor_points(size, size)).to(device)
 
 
 class Targets(NamedTuple):
@@ -39,14 +51,15 @@ class Batch(NamedTuple):
     plan: mosaic.Plan
     mixed: Array  # per crop: whether another lies over it
 
-    def sightings(self, scores: Array) -> Array:
+    def sightings(self, scores: Tensor) -> Array:
         """For `Picker.remember`, from each anchor's score, B x A."""
-        plan, size = self.plan, self.images.shape[-1]
-        points = anchor_points(size, size)[:, :2]
-        tiles = mosaic.tile_at(plan.seams[:, None], points)
-        own = np.where(tiles[:, None] == np.arange(mosaic.TILES)[:, None], scores[:, None], -1)
-        places = (points[own.argmax(2)] - plan.shifts) / plan.scales
-        rows: Array = np.dstack([plan.frames, own.max(2), places])[~self.mixed].reshape(-1, 4)
+        plan, device = self.plan, scores.device
+        points = anchors_of(self.images.shape[-1], device)[:, :2]
+        right, lower = (points > torch.from_numpy(plan.seams).to(device)[:, None]).unbind(2)
+        own = (right + 2 * lower)[:, None] == torch.arange(mosaic.TILES, device=device)[:, None]
+        peaks, anchors = scores[:, None].where(own, -1).max(2)
+        places = (points[anchors].cpu().numpy() - plan.shifts) / plan.scales
+        rows: Array = np.dstack([plan.frames, peaks.cpu(), places])[~self.mixed].reshape(-1, 4)
         return rows.compress(rows[:, 1] >= 0, axis=0)
 
 
@@ -66,92 +79,60 @@ class Batches:
         compiled: bool = False,
     ) -> None:
         self._bank, self._device, self.picker = bank, device, Picker(bank)
-        self._props = Props(bank, self.picker, class_names)
+        self._drafts = Drafts(bank, self.picker, class_names)
         self._gather = torch.compile(gather_pixels, dynamic=False, disable=not compiled)
         self._finish = torch.compile(_finish, dynamic=False, disable=not compiled)
 
     def make(self, seed: Sequence[int], count: int, size: int, settings: Augmentation) -> Batch:
-        random, send = np.random.default_rng(seed), self._send
+        return self._paint(self._drafts[seed, count, size, settings])
 
-        def some(share: float) -> Array:
-            return random.random(count) < share
+    def stream(self, orders: Iterable[Order], drafters: int) -> Iterator[Batch]:
+        """That many other processes draft a few orders ahead."""
+        loader = DataLoader(
+            self._drafts,
+            batch_size=None,
+            sampler=orders,
+            num_workers=drafters,
+            collate_fn=lambda draft: draft,
+            multiprocessing_context="fork" if drafters else None,  # they share the frames
+        )
+        return map(self._paint, loader)
 
-        plan = mosaic.plan(self._bank, self.picker, count, size, settings, random)
-        labels, unknown = mosaic.labels(self._bank, plan, size)
-        rgb, covered = self._draw(plan, size)
-        for crop in np.tile(range(count), PROPS_PER_CROP).tolist():
-            found, doubtful = self._add_props(rgb, covered, plan, crop, labels, settings, random)
-            labels, unknown = np.vstack([labels, *found]), np.vstack([unknown, *doubtful])
-        for crop in np.flatnonzero(some(settings.suspended)):
-            self._paste(rgb[crop], overlays.suspended(size, random))
-
-        mixed = some(settings.mixup) & (count > 1)
-        dials = random_dials(count, settings.water, settings.hot_spot, random)
-        generator = torch.Generator(self._device).manual_seed(int(random.integers(2**63)))
+    def _paint(self, draft: Draft) -> Batch:
+        size, send = draft.size, self._send
+        rgb, covered = self._draw(draft.plan, size)
+        self._paste(rgb, draft.props, covered)
+        self._paste(rgb, draft.suspended)
+        generator = torch.Generator(self._device).manual_seed(draft.noise_seed)
         rgb = self._finish(
             rgb,
             covered,
-            send(~some(settings.black_border) * PAD_VALUE / 255).view(-1, 1, 1, 1),
-            Dials(*map(send, dials)),
+            send(draft.border).view(-1, 1, 1, 1),
+            Dials(*map(send, draft.dials)),
             torch.randn(3, size, size, generator=generator, device=self._device),
-            send(mixed * random.uniform(0.4, 0.6, count)).view(-1, 1, 1, 1),
+            send(draft.mixing).view(-1, 1, 1, 1),
         )
-        for crop in np.flatnonzero(some(settings.text)):
-            for line in overlays.caption(size, random):
-                self._paste(rgb[crop], line)
-        if len(chosen := np.flatnonzero(some(settings.compression))):
-            steps = random.uniform(compression.FINEST_STEP, compression.COARSEST_STEP, len(chosen))
+        self._paste(rgb, draft.text)
+        if len(chosen := np.flatnonzero(draft.coarseness)):
             rows = send(chosen).long()
-            rgb[rows] = compression.compressed(rgb[rows], send(steps))
+            rgb[rows] = compression.compressed(rgb[rows], send(draft.coarseness[chosen]))
         images = rgb.contiguous(memory_format=torch.channels_last)
-        return Batch(
-            images, self._targets(labels, mixed), self._targets(unknown, mixed), plan, mixed
-        )
+        targets, unknown = map(self._targets, (draft.labels, draft.unknown))
+        return Batch(images, targets, unknown, draft.plan, draft.mixing > 0)
 
-    def _add_props(
-        self,
-        rgb: Tensor,
-        covered: Tensor,
-        plan: mosaic.Plan,
-        crop: int,
-        labels: Array,
-        settings: Augmentation,
-        random: np.random.Generator,
-    ) -> tuple[list[Array], list[Array]]:
-        """Perhaps a decoy and perhaps an object. Returns their rows of labels and of unknowns."""
-        size, props, taken = rgb.shape[-1], self._props, labels[labels[:, 0] == crop, 2:]
+    def _paste(self, rgb: Tensor, layer: Layer, covered: Tensor | None = None) -> None:
+        pixels = self._send(layer.pixels.numpy(), np.uint8).T.contiguous() / 255
+        areas = [height * width for *_, height, width in layer.places]
+        for place, flat in zip(layer.places, pixels.split(areas, 1), strict=False):
+            crop, top, left, height, width = place
+            rgba = flat.view(4, height, width)
+            area = np.s_[crop, :, top : top + height, left : left + width]
+            rgb[area].lerp_(rgba[:3], rgba[3])
+            if covered is not None:
+                covered[area].logical_or_(rgba[3] > 0.5)
 
-        def lay(patch: Patch, needs_label: bool) -> Array | None:
-            whole = box_of(patch)
-            box = whole.clip(0, size)
-            if hides(box, taken) or (needs_label and not mosaic.is_visible(box, whole)):
-                return None
-            self._paste(rgb[crop], patch, covered[crop])
-            return box
-
-        found, doubtful = [], []
-        if random.random() < settings.decoys and not props.like_a_decoy.all():
-            box = lay(props.a_decoy(plan, crop, size, random), needs_label=False)
-            if box is not None:
-                doubtful = [np.r_[crop, it, box] for it in np.flatnonzero(props.like_a_decoy)]
-        chosen = random.random() < settings.pasted and props.an_object(plan, crop, size, random)
-        if chosen and (box := lay(chosen[0], needs_label=True)) is not None:
-            found = [np.r_[crop, chosen[1], box]]
-        return found, doubtful
-
-    def _paste(self, rgb: Tensor, patch: Patch, covered: Tensor | None = None) -> None:
-        left, top, pixels = patch.within(rgb.shape[-1])
-        rgba = self._send(pixels).permute(2, 0, 1)
-        area = np.s_[:, top : top + rgba.shape[1], left : left + rgba.shape[2]]
-        rgb[area].lerp_(rgba[:3], rgba[3])
-        if covered is not None:
-            covered[area] |= rgba[3] > 0.5
-
-    def _targets(self, rows: Array, mixed: Array) -> Targets:
-        """Mixup lays each chosen crop's predecessor over it, with that crop's boxes."""
-        again = rows.copy()
-        again[:, 0] = (rows[:, 0] + 1) % len(mixed)
-        sent = self._send(np.vstack([rows, again[mixed[again[:, 0].astype(int)]]]))
+    def _targets(self, rows: Array) -> Targets:
+        sent = self._send(rows)
         return Targets(sent[:, 0].long(), sent[:, 1].long(), sent[:, 2:])
 
     def _draw(self, plan: mosaic.Plan, size: int) -> tuple[Tensor, Tensor]:

@@ -5,17 +5,15 @@ from __future__ import annotations
 import copy
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache
 
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from uw_detector.model.native import anchor_points
 from uw_detector.nets.layers import channels_last
 from uw_detector.nets.network import Network
-from uw_detector.training.batches import Batch
+from uw_detector.training.batches import Batch, anchors_of
 from uw_detector.training.cpu_kernels import avoid_slow_kernels
 from uw_detector.training.loss import detection_loss, distillation_loss, within
 from uw_detector.training.muon import Muon, mixing_weights
@@ -50,11 +48,6 @@ def _optimizers(
     if not mixing:
         return [adamw]
     return [adamw, Muon(mixing, recipe.momentum, recipe.weight_decay, dtype == torch.bfloat16)]
-
-
-@cache
-def _anchors(size: int, device: torch.device) -> Tensor:
-    return torch.from_numpy(anchor_points(size, size)).to(device)
 
 
 def _floats(network: nn.Module) -> list[Tensor]:
@@ -100,7 +93,7 @@ class Learner:
 
     def step(self, batch: Batch, progress: float, number: int) -> tuple[Tensor, Tensor]:
         """Learns. Returns the loss's terms, and each anchor's highest score for background."""
-        images, anchors = batch.images, _anchors(batch.images.shape[-1], batch.images.device)
+        images, anchors = batch.images, anchors_of(batch.images.shape[-1], batch.images.device)
         first_head_only = progress < self._recipe.one_to_one_from
         if not first_head_only:
             self._start_late_heads()

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+import torch
 
 from uw_detector.support.arrays import Array
 
@@ -19,6 +22,24 @@ class Patch(NamedTuple):
         left, top = min(max(self.left, 0), size), min(max(self.top, 0), size)
         rgba = self.rgba[max(-self.top, 0) :, max(-self.left, 0) :]
         return Patch(left, top, rgba[: size - top, : size - left])
+
+
+class Layer(NamedTuple):
+    """The patches of a whole batch, so that one copy takes them to a GPU."""
+
+    places: list[tuple[int, ...]]  # crop, top, left, height, width
+    pixels: torch.Tensor  # P x 4 uint8. A tensor leaves its process by shared memory
+
+
+def packed(patches: Sequence[tuple[int, Patch]], size: int) -> Layer:
+    """Each patch comes with the number of its crop."""
+    places, pixels = [], [np.empty((0, 4), np.uint8)]
+    for crop, patch in patches:
+        left, top, rgba = patch.within(size)
+        if rgba.size:
+            places.append((int(crop), top, left, *rgba.shape[:2]))
+            pixels.append(np.reshape(cv2.convertScaleAbs(rgba, alpha=255), (-1, 4)))
+    return Layer(places, torch.from_numpy(np.concatenate(pixels)))
 
 
 def painted(colour: Array | float, alpha: Array) -> Array:

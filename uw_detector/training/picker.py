@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import torch
 
 from uw_detector.support.arrays import Array
 from uw_detector.training.frame_bank import FrameBank
@@ -16,7 +17,8 @@ class Picker:
 
     def __init__(self, bank: FrameBank) -> None:
         self._bank = bank
-        self.alarms: Array = np.zeros((len(bank), 3), np.float32)  # score, x, y
+        # Score, x, y. The processes that draft batches see it change.
+        self.alarms: Array = torch.zeros(len(bank), 3).share_memory_().numpy()  # type: ignore[no-untyped-call]
         self._empty = bank.label_counts == 0
         self._even = (bank.shares / np.bincount(bank.set_ids))[bank.set_ids]
         # Within a set every class is as likely, and the sets keep their shares.

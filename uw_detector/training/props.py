@@ -30,7 +30,8 @@ class Props:
         taught = set(bank.class_ids[~bank.crowd].tolist())
         self._starfish = next((it for it in taught if keys[it] == "starfish"), None)
         # A decoy is none of our animals, but it may well pass for a team's own class.
-        self.like_a_decoy = np.array([key not in OTHER_NAMES for key in keys])
+        self.like_a_decoy = [row for row, key in enumerate(keys) if key not in OTHER_NAMES]
+        self.decoys_teach = len(self.like_a_decoy) < len(keys)
 
     def an_object(
         self, plan: Plan, crop: int, size: int, random: np.random.Generator

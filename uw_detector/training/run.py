@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 import math
+from collections.abc import Iterator
 from dataclasses import asdict, replace
+from itertools import count
 from pathlib import Path
 from time import monotonic
 
@@ -23,13 +25,14 @@ from uw_detector.export.onnx_file import export_onnx
 from uw_detector.model.info import ModelInfo
 from uw_detector.support import memory
 from uw_detector.support.files import digest_of
-from uw_detector.training.batches import Batch, Batches
+from uw_detector.training.batches import Batch, Batches, drafters_for
 from uw_detector.training.checkpoint import RunState, load_checkpoint, save_checkpoint
 from uw_detector.training.curves import write_curves
+from uw_detector.training.drafts import Order
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.learner import Learner
 from uw_detector.training.loss import TERMS
-from uw_detector.training.recipes import Augmentation
+from uw_detector.training.recipes import Augmentation, Recipe
 from uw_detector.training.sets import load_sets
 from uw_detector.training.settings import Settings
 from uw_detector.training.start import Start
@@ -138,10 +141,8 @@ class Run:
         layout = "{percentage:5.1f}%|{bar}| {elapsed}<{remaining}{postfix}"
         hidden = None if team.leads else True
         with tqdm(total=1, initial=self._progress(), bar_format=layout, disable=hidden) as bar:
-            while (progress := self._progress()) < 1:
-                seed = (settings.seed, state.step, team.rank)
-                batch = batches.make(seed, *recipe.crops_at(progress, self._epoch(), state.step))
-                terms, scores = self._learner.step(batch, progress, state.step)
+            for batch in batches.stream(self._orders(recipe), drafters_for(team.device)):
+                terms, scores = self._learner.step(batch, self._progress(), state.step)
                 losses.append(terms)
                 shown.append((batch, scores))
                 state.step += 1
@@ -150,7 +151,7 @@ class Run:
                 if len(losses) < steps_per_look and not self._validation_is_due():
                     continue
                 loss = self._record_losses(losses)
-                sightings = np.vstack([it.sightings(seen.cpu().numpy()) for it, seen in shown])
+                sightings = np.vstack([it.sightings(seen) for it, seen in shown])
                 batches.picker.remember(np.vstack(team.from_all(sightings)))
                 now = monotonic()
                 state.seconds += team.from_leader(now - looked)
@@ -163,6 +164,8 @@ class Run:
                 if due or now - saved > CHECKPOINT_SECONDS:
                     self._save()
                     saved = now
+                if self._progress() >= 1:
+                    return
 
     def finish(self) -> None:
         """Gives the best weights their defaults, and exports them."""
@@ -173,6 +176,11 @@ class Run:
         export_onnx(network, info, self.folder / EXPORT)
         val = info.training["val"][info.head]
         log.info("Wrote %s: val AP50 %.3f, AP %.3f", self.folder / EXPORT, val["ap50"], val["ap"])
+
+    def _orders(self, recipe: Recipe) -> Iterator[Order]:
+        for step in count(self._state.step):
+            seed = (self._settings.seed, step, self._team.rank)
+            yield seed, *recipe.crops_at(self._progress(), step * self._epochs_per_step, step)
 
     def _save(self) -> None:
         if self._team.leads:
