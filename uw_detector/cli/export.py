@@ -91,7 +91,9 @@ def calibration_frames(sets: list[Path] | None, input_size: int) -> list[Image]:
 
     if not sets:
         raise UwDetectorError("int8 needs frames to calibrate on: name a data set with --data")
-    count, spread = max(CALIBRATION_FRAMES // len(sets), 1), []
-    for samples in (load_dataset(path, "train").samples for path in sets):
-        spread += samples[:: max(len(samples) // count, 1)][:count]
-    return [shrunk(read_image(sample.path), input_size) for sample in spread]
+    count = max(CALIBRATION_FRAMES // len(sets), 1)
+    return [
+        shrunk(read_image(sample.path), input_size)
+        for samples in (load_dataset(path, "train").samples for path in sets)
+        for sample in samples[:: max(len(samples) // count, 1)][:count]
+    ]

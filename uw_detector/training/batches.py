@@ -123,7 +123,7 @@ class Batches:
     def _paste(self, rgb: Tensor, layer: Layer, covered: Tensor | None = None) -> None:
         pixels = self._send(layer.pixels.numpy(), np.uint8).T.contiguous() / 255
         areas = [height * width for *_, height, width in layer.places]
-        for place, flat in zip(layer.places, pixels.split(areas, 1), strict=False):
+        for place, flat in zip(layer.places, torch.split(pixels, areas, 1), strict=False):
             crop, top, left, height, width = place
             rgba = flat.view(4, height, width)
             area = np.s_[crop, :, top : top + height, left : left + width]

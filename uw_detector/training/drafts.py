@@ -71,7 +71,7 @@ class Drafts(Dataset[Draft]):
                     labels = np.vstack([labels, np.r_[crop, class_id, box]])
         suspended = [
             (crop, overlays.suspended(size, random))
-            for crop in np.flatnonzero(some(settings.suspended))
+            for crop in np.flatnonzero(some(settings.suspended)).tolist()
         ]
         mixed = some(settings.mixup) & (count > 1)
         dials = random_dials(count, settings.water, settings.hot_spot, random)
@@ -80,7 +80,7 @@ class Drafts(Dataset[Draft]):
         mixing = mixed * random.uniform(0.4, 0.6, count)
         text = [
             (crop, line)
-            for crop in np.flatnonzero(some(settings.text))
+            for crop in np.flatnonzero(some(settings.text)).tolist()
             for line in overlays.caption(size, random)
         ]
         steps = compression.FINEST_STEP, compression.COARSEST_STEP

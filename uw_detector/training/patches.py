@@ -37,7 +37,7 @@ def packed(patches: Sequence[tuple[int, Patch]], size: int) -> Layer:
     for crop, patch in patches:
         left, top, rgba = patch.within(size)
         if rgba.size:
-            places.append((int(crop), top, left, *rgba.shape[:2]))
+            places.append((crop, top, left, *rgba.shape[:2]))
             pixels.append(np.reshape(cv2.convertScaleAbs(rgba, alpha=255), (-1, 4)))
     return Layer(places, torch.from_numpy(np.concatenate(pixels)))
 
