@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import onnxruntime
 import pytest
 import torch
 from agreement import assert_same_boxes, val_frames
@@ -15,6 +16,19 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA d
 def test_cuda_agrees_with_onnx_runtime_on_the_cpu(model, precision, data):
     cuda = Detector(model, backend="torch", device="cuda", precision=precision)
     assert_same_boxes(cuda, Detector(model, backend="onnx", device="cpu", precision="fp32"), data)
+
+
+@pytest.mark.skipif(
+    "CUDAExecutionProvider" not in onnxruntime.get_available_providers(),
+    reason="no onnxruntime-gpu",
+)
+@pytest.mark.parametrize("model", shipped_models())
+def test_onnx_runtime_agrees_with_itself_on_the_cpu(model, data):
+    gpu, cpu = (
+        Detector(model, backend="onnx", device=it, precision="fp32") for it in ("cuda", "cpu")
+    )
+    assert gpu.backend.device == "cuda"
+    assert_same_boxes(gpu, cpu, data)
 
 
 def test_auto_takes_the_gpu_in_half_precision():
