@@ -17,7 +17,12 @@ EXTRAS = {
     "scipy": "tracking",
 }
 # Top-level module -> its package, where the names differ.
-PACKAGES = {"cv2": "opencv-python-headless", "yaml": "PyYAML", "rknnlite": "rknn-toolkit-lite2"}
+PACKAGES = {
+    "cv2": "opencv-python-headless",
+    "PIL": "pillow",
+    "yaml": "PyYAML",
+    "rknnlite": "rknn-toolkit-lite2",
+}
 
 
 class UwDetectorError(Exception):

@@ -15,7 +15,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import uw_detector
-from uw_detector.errors import EXTRAS
+from uw_detector.errors import EXTRAS, PACKAGES
 
 BUILD = "from setuptools import build_meta; build_meta.build_{}('dist')"
 
@@ -103,7 +103,8 @@ def test_versions_agree(distribution, repository):
 def test_the_extra_that_an_error_names_installs_the_missing_module(distribution):
     base = requirements(distribution, "")
     for module, extra in EXTRAS.items():
-        assert canonicalize_name(module) in requirements(distribution, extra) - base, module
+        package = canonicalize_name(PACKAGES.get(module, module))
+        assert package in requirements(distribution, extra) - base, module
 
 
 def test_every_import_is_declared(distribution, source):

@@ -22,10 +22,10 @@ class Turnstile:
         self.release = self._passes.release
         rig.callback(self.release, 1000)
 
-        def held(image):
+        def held(*frame):
             self.entered += 1
             self._passes.acquire()
-            return timed(image)
+            return timed(*frame)
 
         node.snapshot.detector.timed = held
 

@@ -118,7 +118,7 @@ def test_a_frame_sees_the_settings_that_it_began_with(rig):
     entered, go, timed = threading.Event(), threading.Event(), node.snapshot.detector.timed
     rig.callback(go.set)
     settle(camera)
-    node.snapshot.detector.timed = lambda image: (entered.set(), go.wait(), timed(image))[2]
+    node.snapshot.detector.timed = lambda *it: (entered.set(), go.wait(), timed(*it))[2]
     stamp = camera.send(frame())
     wait_for(entered.is_set)
     assert rig.set(annotated_size=320).successful

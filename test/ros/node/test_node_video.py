@@ -143,7 +143,7 @@ def test_every_packet_of_a_topic_is_decoded_while_the_model_is_busy(
     wait_for(lambda: results, lambda: publisher.publish(packets[0]))
     go, timed = threading.Event(), node.snapshot.detector.timed
     rig.callback(go.set)
-    node.snapshot.detector.timed = lambda image: go.wait() and timed(image)
+    node.snapshot.detector.timed = lambda *it: go.wait() and timed(*it)
     for packet in packets[1:]:
         before = node.cameras[0].statistics.summary()["frames_received"]
         publisher.publish(packet)

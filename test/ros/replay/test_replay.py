@@ -93,7 +93,7 @@ def test_real_time_is_never_ahead_of_the_recording(player, blob_model):
 def test_frames_that_a_slow_node_passes_over_are_dropped(rig, replay, blob_model):
     node, played = rig.start(), frames(range(0, SECOND // 5, SECOND // 100))
     detect = node.snapshot.detector.timed
-    node.snapshot.detector.timed = lambda image: (time.sleep(0.2), detect(image))[1]
+    node.snapshot.detector.timed = lambda *it: (time.sleep(0.2), detect(*it))[1]
     with replay.connect(f"{rig.namespace}/image") as player:
         replies = list(player.play(played, real_time=True))
     answered = [reply for reply in replies if reply.found is not None]
