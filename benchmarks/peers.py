@@ -18,10 +18,9 @@ from time import sleep
 from typing import Any
 
 import numpy as np
-from onnxruntime import get_available_providers
 from peer_worker import OFFLINE
 
-from uw_detector.backends.onnx_runtime import PROVIDERS
+from uw_detector.backends.onnx_runtime import PROVIDERS, onnxruntime
 from uw_detector.model.catalog import shipped_models
 from uw_detector.reporting.tables import Table
 
@@ -49,7 +48,7 @@ BURST, DISCARDED = 12, 2
 
 def contestants(args: argparse.Namespace) -> dict[str, tuple[str, dict[str, Any]]]:
     device = {"device": args.device}
-    has_provider = PROVIDERS[args.device] in get_available_providers()
+    has_provider = PROVIDERS[args.device] in onnxruntime.get_available_providers()
     peers = {
         f"{name}: {label}": (
             args.peer_python,

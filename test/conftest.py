@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from blob_model import write_blob_model
 
+import uw_detector.backends  # noqa: F401 (turns telemetry off before a test imports ONNX Runtime)
+
 REPOSITORY = Path(__file__).resolve().parents[1]
 
 

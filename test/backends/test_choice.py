@@ -155,3 +155,17 @@ def test_tensorrt_keeps_an_engine_for_each_model_and_never_falls_back(monkeypatc
             model, device="tensorrt", input_size=64
         ).backend._session._enable_fallback
     assert folders[0] == folders[2] != folders[1]
+
+
+def test_a_signal_is_survived_after_openvino_models_end_out_of_order(blob_model):
+    code = f"""
+import gc, signal
+from uw_detector import Detector
+loaded = [Detector({str(blob_model)!r}, backend="openvino", input_size=64) for _ in range(2)]
+while loaded:
+    del loaded[0]
+    gc.collect()
+signal.signal(signal.SIGUSR1, lambda *_: print("handled"))
+signal.raise_signal(signal.SIGUSR1)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "handled\n"

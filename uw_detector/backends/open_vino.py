@@ -26,6 +26,8 @@ finally:
 
 SHAPES_KEPT = 4
 INPUT_TYPES = {"u8": "uint8", "f16": "float16"}
+# One for good. Each sets a stack for signals, and two that end out of order leave a freed one.
+CORE = openvino.Core()
 
 
 class OpenVinoBackend:
@@ -33,9 +35,8 @@ class OpenVinoBackend:
 
     def __init__(self, path: Path, device: str, precision: str, threads: int) -> None:
         self.device, self.precision = device, precision
-        core = openvino.Core()
-        model = core.read_model(path)
-        able = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        model = CORE.read_model(path)
+        able = CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         # An int8 network with SiLU still does much in float, for which bfloat16 is enough.
         mixed = precision == "int8" and any(
             layer.get_type_name() == "Sigmoid" for layer in model.get_ops()
@@ -50,10 +51,10 @@ class OpenVinoBackend:
         origin = (
             sha256(path.read_bytes()).hexdigest(),
             openvino.__version__,
-            core.get_property("CPU", "FULL_DEVICE_NAME"),
+            CORE.get_property("CPU", "FULL_DEVICE_NAME"),
             able,
         )
-        self._request_for = lru_cache(SHAPES_KEPT)(partial(_compile, core, model, config, origin))
+        self._request_for = lru_cache(SHAPES_KEPT)(partial(_compile, model, config, origin))
         image, notes = model.input(0), model.get_rt_info()
         metadata = notes["framework"] if "framework" in notes else {}  # noqa: SIM401 (no dict)
         self.signature = Signature(
@@ -67,18 +68,16 @@ class OpenVinoBackend:
         return list(request.infer(tensor, share_inputs=True, share_outputs=True).values())
 
 
-def _compile(
-    core: Any, model: Any, config: dict[str, Any], origin: object, shape: tuple[int, ...]
-) -> Any:
+def _compile(model: Any, config: dict[str, Any], origin: object, shape: tuple[int, ...]) -> Any:
     """Code for one shape is much faster than code for any, but takes seconds to make."""
     # OpenVINO's own cache grows without limit, and writes in place.
     key = repr((origin, config, shape))
     if stored := cache.fetch(key):
         with suppress(RuntimeError):  # then it is compiled afresh
-            return core.import_model(BytesIO(stored), "CPU", config).create_infer_request()
+            return CORE.import_model(BytesIO(stored), "CPU", config).create_infer_request()
     model = model.clone()
     model.reshape(list(shape))
-    compiled = core.compile_model(model, "CPU", config)
+    compiled = CORE.compile_model(model, "CPU", config)
     compiled.export_model(stream := BytesIO())
     cache.keep(key, stream.getvalue())
     return compiled.create_infer_request()

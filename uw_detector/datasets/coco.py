@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -40,7 +41,9 @@ def find_coco(root: Path, files: Sequence[Path]) -> list[Source]:
         if splits.setdefault(split, path) != path:
             raise UwDetectorError(f"both {splits[split]} and {path} hold labels: name one of them")
     readers = {split: partial(read_coco, path) for split, path in splits.items()}
-    return [Source(f"COCO in {chosen[0]}", readers), *alone] if readers else alone
+    if not chosen:
+        return alone
+    return [Source(f"COCO in {os.path.commonpath(chosen)}", readers), *alone]
 
 
 def read_coco(path: Path) -> Dataset:
