@@ -22,7 +22,7 @@ def read_calibration(name: str) -> CameraInfo:
     try:
         file = yaml.safe_load(path.read_bytes())
         info = CameraInfo(width=int(file["image_width"]), height=int(file["image_height"]))
-        info.distortion_model = str(file.get("distortion_model", "plumb_bob"))
+        info.distortion_model = str(file.get("distortion_model") or "plumb_bob")
         info.d = _numbers(file["distortion_coefficients"])
         for field, (key, count) in MATRICES.items():
             if len(values := _numbers(file[key])) != count:
