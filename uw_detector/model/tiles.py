@@ -20,7 +20,7 @@ OVERLAP = 0.125  # of a tile's short side
 EDGE = 3  # pixels: a box this near a seam may be cut off by it
 SAME, INSIDE = 0.45, 0.6  # IoU; the share of a box that lies within another
 SURE = 0.5  # a score
-USUAL_CROWD, MIN_ODDS = 2.0, 0.15  # sure boxes in a tile; see `_discounted`
+USUAL_CROWD, MIN_ODDS = 2.0, 0.35  # sure boxes in a tile; see `_discounted`
 BLOCK = 256  # boxes that are compared with all others at once
 
 
