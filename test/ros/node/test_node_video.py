@@ -20,6 +20,7 @@ from visualization_msgs.msg import ImageMarker
 
 from uw_detector.messages import PACKET_TYPES, read_stamp
 from uw_detector.ros.images import jpeg_message
+from uw_detector.ros.node.calibration import read_calibration
 from uw_detector.ros.node.diagnostics import ERROR
 
 FOXGLOVE, FFMPEG = PACKET_TYPES
@@ -38,6 +39,11 @@ projection_matrix: {rows: 3, cols: 4, data: [500, 0, 319.5, 0, 0, 500, 191.5, 0,
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
     return write_clip(tmp_path_factory.mktemp("clip") / "a.mp4", [IMAGE] * 30)
+
+
+def test_an_empty_distortion_model_is_the_usual_one(tmp_path):
+    (tmp_path / "camera.yaml").write_text(CALIBRATION.replace(" plumb_bob", ""))
+    assert read_calibration(str(tmp_path / "camera.yaml")).distortion_model == "plumb_bob"
 
 
 def found_anew(results):
