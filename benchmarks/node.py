@@ -25,10 +25,9 @@ from typing import Any
 import cv2
 import numpy as np
 import rclpy
+from clips import DATA, free_port, rtp_sender, write_clip
 from node_rig import (
-    DATA,
     NODE,
-    REPOSITORY,
     Probe,
     camera_qos,
     cpu_seconds,
@@ -227,15 +226,11 @@ def transport(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> 
 
 
 def h264(probe: Probe, args: argparse.Namespace, model: dict[str, Any]) -> None:
-    sys.path.append(str(REPOSITORY / "test"))
-    from senders import free_port, rtp_sender, write_clip
-
     namespace, port, seconds = next(NAMESPACES), free_port(), 20
     cameras = probe.watch(namespace)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        moving = [np.roll(args.frame, 8 * step, axis=1) for step in range(60)]
-        clip = write_clip(folder / "a.mp4", moving, gop=30, bitrate=10_000)
+        clip = write_clip(folder / "a.mp4", seconds=2)
         stack.enter_context(rtp_sender(clip, port))
         node = stack.enter_context(
             running(NODE, namespace, stream=f"udp://127.0.0.1:{port}", **model)

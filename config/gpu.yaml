@@ -3,5 +3,4 @@
   ros__parameters:
     model: bse
     device: cuda  # named, so that a missing GPU is an error and not a slow dive
-    input_size: 640
     annotated_size: 1280

@@ -40,8 +40,8 @@ class StageTimes(NamedTuple):
 class Detector:
     """A loaded model. Threads may share it; their calls take turns.
 
-    `input_size` is the long side of the network's input. `score_threshold` defaults to the
-    model's own, and `class_thresholds` overrides it by class name. `classes`, if given, are
+    `input_size` is the long side of the network's input. It and `score_threshold` default to the
+    model's own, and `class_thresholds` overrides that by class name. `classes`, if given, are
     the only ones reported. With `threads=0`, each fast core gets one. `tiles` is auto, which
     also looks at a still of more than 10 megapixels in tiles, always or never.
     """
@@ -54,14 +54,15 @@ class Detector:
         device: str = options.AUTO,
         precision: str = options.AUTO,
         threads: int = 0,
-        input_size: int = options.DEFAULT_INPUT_SIZE,
+        input_size: int | None = None,
         score_threshold: float | None = None,
         class_thresholds: Mapping[str, float] | None = None,
         classes: Iterable[str] = (),
         tiles: str = options.AUTO,
     ) -> None:
         files = find_model(model)
-        check_input_size(input_size)
+        if input_size is not None:
+            check_input_size(input_size)
 
         def try_out(candidate: Backend) -> None:
             """Shows now, not mid-dive, whether the model runs, and readies it for 16:9 frames."""
@@ -78,13 +79,13 @@ class Detector:
         """A detector, with default settings, on a network that is already in memory."""
         detector = cls.__new__(cls)
         detector._attach(backend, model)
-        detector._tune(options.DEFAULT_INPUT_SIZE)
+        detector._tune(None)
         return detector
 
     def tuned(
         self,
         *,
-        input_size: int = options.DEFAULT_INPUT_SIZE,
+        input_size: int | None = None,
         score_threshold: float | None = None,
         class_thresholds: Mapping[str, float] | None = None,
         classes: Iterable[str] = (),
@@ -116,6 +117,11 @@ class Detector:
         found = detect_in_tiles(bgr, tile, detect, self._thresholds)
         before, during, _ = np.sum(stages, axis=0).tolist()
         return found, StageTimes(before, during, perf_counter() - start - before - during)
+
+    @property
+    def video_side(self) -> int | None:
+        """The long side to which a frame of video may be reduced without loss, if any."""
+        return None if self.tiles == options.ALWAYS else self.input_size
 
     def uses_tiles(self, width: int, height: int, video: bool = False) -> bool:
         is_large_still = width * height > options.LARGE_STILL and not video
@@ -152,7 +158,7 @@ class Detector:
 
     def _tune(
         self,
-        input_size: int,
+        input_size: int | None,
         score_threshold: float | None = None,
         class_thresholds: Mapping[str, float] | None = None,
         classes: Iterable[str] = (),
@@ -162,6 +168,7 @@ class Detector:
         if tiles not in options.TILES:
             raise UwDetectorError(f"tiles must be one of {', '.join(options.TILES)}, not {tiles!r}")
         self.tiles = tiles
+        input_size = codec.input_size if input_size is None else input_size
         check_input_size(input_size)
         self.input_size = max(codec.fixed_shape) if codec.fixed_shape else int(input_size)
         self.score_threshold = _checked_threshold(

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from uw_detector.class_names import class_index
 from uw_detector.detections import Detections
@@ -47,7 +47,9 @@ def write_stamp(header: Any, nanoseconds: int) -> None:
 def read_picture(
     message: Any, depth: BitDepth | None = None, long_side: int | None = None
 ) -> Picture:
-    """An Image's or CompressedImage's pixels. A JPEG may shrink, to no less than `long_side`."""
+    """An Image's or CompressedImage's pixels. JPEG and video may shrink, down to `long_side`."""
+    if hasattr(message, "pixels"):  # what stands for a message when a camera sends video
+        return cast(Picture, message.pixels(long_side))
     if hasattr(message, "format"):
         return decode_picture(message.data, message.format, depth, long_side)
     size = message.width, message.height

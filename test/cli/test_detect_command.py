@@ -1,10 +1,13 @@
 import csv
 
+import av
 import cv2
+import numpy as np
 import pytest
 from blob_model import CLASS_NAMES, blob_image, write_blob_model
 from pycocotools.coco import COCO
 from sample_bags import GAP, START, image_message, squares_of, write_bag
+from senders import write_clip
 
 from uw_detector.cli import main
 from uw_detector.datasets import load_dataset
@@ -163,3 +166,24 @@ def test_a_failed_run_leaves_nothing(tmp_path, detect):
     options = [f"--{option}={tmp_path / name}" for option, name in OUTPUTS.items()]
     assert detect(tmp_path / "a.jpg", *options) == 1
     assert [path.name for path in tmp_path.iterdir()] == ["a.jpg"]
+
+
+@pytest.mark.parametrize(("threads", "turn"), [(1, 0), (2, 0), (2, 90)])
+def test_a_long_large_video_gives_each_frame_its_own_boxes_at_full_size(
+    detect, tmp_path, threads, turn
+):
+    places = [(32 * (number % 4), 32 * (number % 3)) for number in range(60)]
+    images = [blob_image([(3, *place)], 96, 128, scale=3) for place in places]
+    clip = write_clip(tmp_path / "a.mp4", [np.rot90(it, -turn // 90).copy() for it in images])
+    with av.open(clip) as source, av.open(video := tmp_path / "b.mp4", "w") as turned:
+        stream = turned.add_stream_from_template(source.streams.video[0])
+        stream.set_display_rotation(turn)
+        for packet in filter(lambda it: it.size, source.demux()):
+            packet.stream = stream
+            turned.mux(packet)
+    out = tmp_path / "a.json"
+    assert detect(video, "--input-size", 128, "--threads", threads, "--coco", out) == 0
+    saved = COCO(out).dataset
+    assert {(it["width"], it["height"]) for it in saved["images"]} == {(384, 288)}
+    boxes = [(it["image_id"], *it["bbox"]) for it in saved["annotations"]]
+    assert boxes == [(number, 3 * x, 3 * y, 96, 96) for number, (x, y) in enumerate(places, 1)]

@@ -2,15 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
-from agreement import assert_same_boxes
+from agreement import assert_same_boxes, val_frames
 
 from uw_detector import Detector, UwDetectorError
 from uw_detector.backends.onnx_runtime import OnnxBackend
 from uw_detector.backends.weights import load_weights
 from uw_detector.cli import main
 from uw_detector.export import onnx_file as export
-from uw_detector.export.int8 import widen_stem
+from uw_detector.export.int8 import export_int8, widen_stem
 from uw_detector.model.catalog import SHIPPED_FOLDER, shipped_models
 from uw_detector.model.info import ModelInfo
 
@@ -68,6 +69,18 @@ def test_export_writes_the_chosen_head_and_replaces_nothing(tmp_path, monkeypatc
     assert info_of(tmp_path / "bse.onnx").head == "one-to-one"
 
 
+def test_throughout_leaves_onnx_runtime_only_the_output_layers_in_float(data, tmp_path):
+    frames, (network, info) = val_frames(data), load_weights(SHIPPED_FOLDER / "bse.safetensors")
+    export_int8(network, info, path := tmp_path / "a.onnx", frames, 640, throughout=True)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(tmp_path / "run.onnx")
+    onnxruntime.InferenceSession(path, options)
+    kinds = [node.op_type for node in onnx.load(tmp_path / "run.onnx").graph.node]
+    assert kinds.count("Conv") + kinds.count("FusedConv") == 6
+    assert_same_boxes(Detector(path, backend="onnx"), Detector("bse"), data, pixels=6, score=0.25)
+
+
 def test_an_export_that_differs_from_torch_is_not_written(tmp_path, monkeypatch):
     network, info = load_weights(SHIPPED_FOLDER / "bse.safetensors")
     wrong = onnx.load(SHIPPED_FOLDER / "bse.onnx")
@@ -80,6 +93,7 @@ def test_an_export_that_differs_from_torch_is_not_written(tmp_path, monkeypatch)
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["bse", "--throughout"], "with --precision int8"),
         (["bse", "--precision", "int8"], "name a data set with --data"),
         (["bse", "--precision", "int8", "--out", "small.bin"], "must end in .onnx"),
         ([str(SHIPPED_FOLDER / "bse.onnx")], "needs the model's .safetensors file"),

@@ -59,7 +59,7 @@ def test_a_damaged_model_gets_one_line(name, backend, length, tmp_path, capfd):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 3}, "upgrade uw_detector"),
+        ({"format_version": 4}, "upgrade uw_detector"),
         ({"class_names": None}, "metadata is missing or damaged"),
         ({"class_names": ["one"]}, "4 classes, but names 1"),
     ],

@@ -72,14 +72,15 @@ def test_a_run_learns_and_leaves_a_model_ready_to_use(trained, shapes):
     assert [rows[-1]["epoch"], len(rows)] == [50, 10]
     assert rows[-1]["ap50"] > 0.8
     assert read_image(trained / "curves.png").size
-    detector = Detector(trained / "model.onnx", input_size=128)
+    detector = Detector(trained / "model.onnx")
+    assert (detector.input_size, detector.tuned(input_size=64).input_size) == (128, 64)
     sample = load_dataset(shapes, "val").samples[0]
     assert detector.class_names == ("crab", "urchin")
     assert set(detector(read_image(sample.path)).class_ids) == set(sample.truth.class_ids)
 
 
 def test_int8_is_as_good_and_cannot_saturate(trained, shapes):
-    arguments = ["--precision", "int8", "--data", str(shapes), "--input-size", "128"]
+    arguments = ["--precision", "int8", "--data", str(shapes)]
     assert main(["export", str(trained / "model.safetensors"), *arguments]) == 0
     val, ap50 = load_dataset(shapes, "val"), {}
     for name in ("model.onnx", "model.int8.onnx"):
@@ -156,6 +157,17 @@ def test_a_checkpoint_of_format_2_resumes_as_it_began(trained, shapes, tmp_path,
     monkeypatch.setattr("uw_detector.training.overlays.caption", interrupted)
     assert main(command(shapes, tmp_path, *start)) == 0
     assert load_weights(tmp_path / "model.safetensors")[1].training["easy_epochs"] == 40
+
+
+def test_a_run_resumes_at_its_own_sizes_unless_others_are_named(shapes, tmp_path, monkeypatch):
+    plain = ["train", f"--data={shapes}", f"--out={tmp_path}", "--model=swift-lite", "--epochs=2"]
+    with monkeypatch.context() as patch:
+        patch.setattr("uw_detector.training.run.Run.finish", interrupted)
+        assert main([*plain, "--input-size=96", "--crop=128"]) != 0
+    assert main([*plain, "--input-size=128"]) != 0
+    assert main(plain) == 0
+    info = load_weights(tmp_path / "model.safetensors")[1]
+    assert (info.input_size, info.training["crop"]) == (96, 128)
 
 
 def test_two_processes_train_one_model(shapes, tmp_path):

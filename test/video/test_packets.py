@@ -7,7 +7,8 @@ import pytest
 from senders import encoded
 
 from uw_detector.video import live, rtp
-from uw_detector.video.decoder import Converter, Decoder
+from uw_detector.video.converter import Converter
+from uw_detector.video.decoder import Decoder
 from uw_detector.video.h264 import START_CODE
 
 GROUND = np.random.default_rng(0).integers(0, 256, (12, 60, 3), np.uint8).repeat(8, 0).repeat(8, 1)
@@ -24,7 +25,7 @@ KINDS = {
 def pictures(codec, packets):
     decoder, convert = Decoder.of_packets(codec), Converter()
     decoded = [it for number, data in packets for it in decoder.decode_bytes(data, number)]
-    return {tag: convert(frame) for tag, frame in decoded + decoder.finish(None) if frame}
+    return {tag: convert(frame).image for tag, frame in decoded + decoder.finish(None) if frame}
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -110,7 +111,7 @@ def received(datagrams):
         assembler.add(datagram)
     decoder = Decoder.of_packets(units[-1].codec)
     decoded = [it for unit in units for it in decoder.decode_bytes(unit.data, 0, unit.after_loss)]
-    return [convert(frame).tobytes() for _, frame in decoded + decoder.finish(0) if frame]
+    return [convert(frame).image.tobytes() for _, frame in decoded + decoder.finish(0) if frame]
 
 
 def test_rtp_packets_that_overtake_or_repeat_lose_nothing(sent):

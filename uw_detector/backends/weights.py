@@ -17,6 +17,7 @@ from uw_detector.support.files import replacing
 
 # Smaller tensors stay in float32: they weigh nothing, and variances need the range.
 HALF_PRECISION_FROM = 2048
+STEP = ":step"  # ends the name of what a tensor of bytes is to be multiplied by
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
@@ -36,8 +37,8 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 def save_weights(path: Path, state: Mapping[str, Tensor], info: ModelInfo) -> None:
     tensors = {
-        name: tensor.half() if tensor.numel() >= HALF_PRECISION_FROM else tensor
-        for name, tensor in state.items()
+        name: it.half() if it.is_floating_point() and it.numel() >= HALF_PRECISION_FROM else it
+        for name, it in state.items()
     }
     write_tensors(path, tensors, info.to_metadata())
 
@@ -47,6 +48,8 @@ def load_weights(path: Path) -> tuple[Network, ModelInfo]:
     try:
         info = ModelInfo.from_metadata(metadata)
         network = build_network(info.architecture, len(info.class_names))
+        for name in [it for it in tensors if it + STEP in tensors]:
+            tensors[name] = tensors[name] * tensors.pop(name + STEP)
         network.load_state_dict(tensors)
     except (UwDetectorError, RuntimeError) as error:
         raise UwDetectorError(f"{path} is not a usable model: {first_line(error)}") from error

@@ -34,12 +34,7 @@ def add_runtime_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("how the model runs").add_argument
     add("--backend", choices=options.BACKENDS, default=options.AUTO, help="auto is the fastest")
     add_device_arguments(add)
-    add(
-        "--input-size",
-        type=int,
-        default=options.DEFAULT_INPUT_SIZE,
-        help=f"long side of the network's input (default: {options.DEFAULT_INPUT_SIZE})",
-    )
+    add("--input-size", type=int, help="long side of the network's input (default: the model's)")
     add(
         "--tiles",
         choices=options.TILES,

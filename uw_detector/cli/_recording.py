@@ -53,7 +53,7 @@ def chosen_frames(args: argparse.Namespace, recording: Recording) -> Iterator[Fr
     frames = islice(recording.frames(args.every), args.frames)
     # A stream has no other end, so Ctrl-C keeps what was found.
     with _signals.handled(lambda _: setattr(recording, "stopped", True), recording.live):
-        yield from progress(frames, _frame_count(args, recording), recording.path.name)
+        yield from progress(frames, frame_count(args, recording), recording.path.name)
 
 
 def plan_outputs(args: argparse.Namespace, recording: Recording) -> Outputs:
@@ -88,7 +88,7 @@ def plan_outputs(args: argparse.Namespace, recording: Recording) -> Outputs:
             )
         plan(path, partial(outputs.video_output, fps=recording.fps / args.every), folder=False)
     elif path and is_image_name(path.name):
-        if _frame_count(args, recording) != 1:
+        if frame_count(args, recording) != 1:
             raise UwDetectorError(f"{path} can hold only one frame: name a video or a folder")
         plan(path, outputs.picture_output, folder=False)
     else:
@@ -136,7 +136,7 @@ def _print_detections(class_names: Sequence[str], frame: Frame, found: Detection
         tqdm.write("\n".join(lines))
 
 
-def _frame_count(args: argparse.Namespace, recording: Recording) -> int | None:
+def frame_count(args: argparse.Namespace, recording: Recording) -> int | None:
     frames: int | None = args.frames
     if recording.length is None:
         return frames

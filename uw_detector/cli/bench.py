@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=options.BACKENDS,
         help="default: each that is installed and can run the model",
     )
-    add("--input-size", action="extend", nargs="+", type=int, help="default: 640")
+    add("--input-size", action="extend", nargs="+", type=int, help="default: the model's own")
     add("--calls", type=positive(int), default=100, help="frames to time (default: %(default)s)")
     add("--topic", help="the bag's image topic, if it has several")
     add("--json", type=Path, metavar="FILE", help="save every figure")
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
         for model in args.model or shipped_models()
         for backend in args.backend
         or usable_backends(find_model(model), args.device, args.precision)
-        for size in args.input_size or [options.DEFAULT_INPUT_SIZE]
+        for size in args.input_size or [None]
     ]
     rows = timing.measure_each(setups, frames, args.calls)
     height, width, _ = frames[0].shape

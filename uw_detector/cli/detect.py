@@ -16,11 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from uw_detector.cli._lanes import Lanes
     from uw_detector.recordings import open_recording
 
     recording = open_recording(args.source, args.topic)
     outputs = _recording.plan_outputs(args, recording)
-    detector = _detector.open_detector(args, **_detector.suited_to(recording, args))
-    frames = _recording.chosen_frames(args, recording)
-    results = ((frame, detector(frame.image)) for frame in frames)
-    _recording.save_results(results, detector.class_names, outputs)
+    lanes = Lanes(args, recording)
+    frames = ((frame, None) for frame in _recording.chosen_frames(args, recording))
+    results = ((frame, found) for frame, _, found in lanes.results(frames))
+    _recording.save_results(results, lanes.detector.class_names, outputs)

@@ -30,12 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="for int8: a data set, whose train split sets the ranges; repeat it for several",
     )
+    add("--throughout", action="store_true", help="for int8: SiLU too, for ONNX Runtime's sake")
     add("--head", choices=HEADS, help="default: the one that scored better in training")
     add(
         "--input-size",
         type=int,
-        default=options.DEFAULT_INPUT_SIZE,
-        help="for int8: the size to calibrate at, which RKNN then keeps (default: %(default)s)",
+        help="for int8: the size to calibrate at, which RKNN then keeps (default: the model's)",
     )
     add("--out", type=Path, help="default: beside the weights, or here for a shipped model")
     add("--overwrite", action="store_true", help="replace that file if it exists")
@@ -44,8 +44,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from uw_detector.detector import check_input_size
 
-    check_input_size(args.input_size)
+    if args.input_size is not None:
+        check_input_size(args.input_size)
     rknn, int8 = args.format == "rknn", args.precision == "int8"
+    if args.throughout and (rknn or not int8):
+        raise UwDetectorError("--throughout is for ONNX with --precision int8")
     kind = catalog.RKNN if rknn else catalog.ONNX_INT8 if int8 else catalog.ONNX
     source = catalog.find_file(args.model, catalog.ONNX if rknn else catalog.SAFETENSORS)
     folder = Path() if source.parent == catalog.SHIPPED_FOLDER else source.parent
@@ -67,9 +70,8 @@ def _to_onnx(args: argparse.Namespace, source: Path, out: Path) -> None:
     if info.head not in network.head_names:
         raise UwDetectorError(f"{info.architecture} has no {info.head} head")
     if args.precision == "int8":
-        export_int8(
-            network, info, out, calibration_frames(args.data, args.input_size), args.input_size
-        )
+        size = args.input_size or info.input_size
+        export_int8(network, info, out, calibration_frames(args.data, size), size, args.throughout)
         print("int8 can cost accuracy: compare it with the float model, using `evaluate`")
     else:
         print(f"The outputs differ from PyTorch's by {export_onnx(network, info, out):.2%}")
@@ -80,9 +82,9 @@ def _to_rknn(args: argparse.Namespace, source: Path, out: Path) -> None:
         raise UwDetectorError("RKNN is always int8, and keeps the head of the ONNX file")
     from uw_detector.backends.rockchip_export import export_rknn, wide_shape
 
-    export_rknn(
-        source, out, calibration_frames(args.data, args.input_size), wide_shape(args.input_size)
-    )
+    stated = catalog.stated_in(source).get("input_size", options.DEFAULT_INPUT_SIZE)
+    size = args.input_size or int(stated)
+    export_rknn(source, out, calibration_frames(args.data, size), wide_shape(size))
 
 
 def calibration_frames(sets: list[Path] | None, input_size: int) -> list[Image]:

@@ -121,6 +121,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _survey(args: argparse.Namespace, out: Path) -> Survey:
+    from uw_detector.cli._lanes import Lanes
     from uw_detector.recordings import open_recording
     from uw_detector.scene.animals import Animals
     from uw_detector.survey.seabed import Mounting, Seabed
@@ -141,15 +142,15 @@ def _survey(args: argparse.Namespace, out: Path) -> Survey:
         args.target_frame,
     )
     navigation = _navigation(args, recording)
-    detector = _detector.open_detector(args, **_detector.suited_to(recording, args))
+    lanes = Lanes(args, recording)
     frames = timed(_recording.chosen_frames(args, recording), args.start, args.end)
     first = next(frames)
     animals = Animals(args.min_sightings, args.revisit_distance, args.navigation_drift)
     seabed = Seabed(navigation, mounting, first[0].frame_id)
-    surveyor = Surveyor(detector.class_names, seabed, animals)
-    for frame, moment in chain([first], frames):
-        surveyor.add(frame, moment, detector(frame.image))
-    survey = surveyor.finish(recording.path.name, str(detector))
+    surveyor = Surveyor(lanes.detector.class_names, seabed, animals)
+    for frame, moment, found in lanes.results(chain([first], frames)):
+        surveyor.add(frame, moment, found)
+    survey = surveyor.finish(recording.path.name, str(lanes.detector))
     if recording.cut or recording.skipped:
         lost = "The recording was cut short or damaged, and only what could be read is counted."
         survey = replace(survey, cautions=[lost, *survey.cautions])

@@ -10,7 +10,7 @@ from uw_detector import options
 from uw_detector.cli import _labels
 from uw_detector.training.recipes import RECIPES
 
-RECIPE_OPTIONS = ("epochs", "batch", "crop", "learning_rate")
+RECIPE_OPTIONS = ("epochs", "batch", "learning_rate")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,12 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--batch", type=int, help="crops per step and process (default: the recipe's)")
     add("--crop", type=int, help="side of a training crop (default: the recipe's)")
     add("--learning-rate", type=float, help="default: the recipe's")
-    add(
-        "--input-size",
-        type=int,
-        default=options.DEFAULT_INPUT_SIZE,
-        help="the input size that the model is meant for (default: %(default)s)",
-    )
+    add("--input-size", type=int, help="that the model will run at (default: suited to the data)")
     add("--device", default=options.AUTO, help="auto, cpu or cuda[:N]")
     add("--compile", action="store_true", help="use torch.compile: slow to start, then faster")
     add("--seed", type=int, default=0)
@@ -61,6 +56,7 @@ def run(args: argparse.Namespace) -> None:
         recipe=replace(RECIPES[args.recipe], **changes),
         minutes=args.minutes,
         input_size=args.input_size,
+        crop=args.crop,
         init=args.init,
         teacher=args.teacher,
         seed=args.seed,

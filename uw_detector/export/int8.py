@@ -16,6 +16,8 @@ from uw_detector.backends.onnx_runtime import OnnxBackend
 from uw_detector.export.onnx_file import trace, without_advice
 from uw_detector.imaging.letterbox import Letterbox
 from uw_detector.model.info import STRIDES, ModelInfo
+from uw_detector.nets.head import Prediction
+from uw_detector.nets.mbf_down import MBFDown
 from uw_detector.nets.network import Network
 from uw_detector.support.arrays import Array, Image
 from uw_detector.support.files import replacing
@@ -33,29 +35,43 @@ class _Calibration:
 
 
 def export_int8(
-    network: Network, info: ModelInfo, path: Path, frames: Sequence[Image], input_size: int
+    network: Network,
+    info: ModelInfo,
+    path: Path,
+    frames: Sequence[Image],
+    input_size: int,
+    throughout: bool = False,
 ) -> None:
-    """`frames` set the range of each activation."""
+    """`frames` set the range of each activation. `throughout` quantises SiLU too."""
     from onnxruntime import quantization
 
     model = trace(network, replace(info, precision="int8"))
     convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
-    widen_stem(model)
-    pixels = {"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}
-    extras: dict[str, Any] = {"TensorQuantOverrides": {convolutions[0].input[0]: [pixels]}}
+    kinds = {type(module) for module in network.modules()}
+    # The stem and the first MBFDown are narrow, and cause nine tenths of such a network's error.
+    fragile = convolutions[:3] if MBFDown in kinds else []
+    extras: dict[str, Any] = {}
+    if not fragile:
+        widen_stem(model)
+        pixels = {"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}
+        extras["TensorQuantOverrides"] = {convolutions[0].input[0]: [pixels]}
+    joins = [node for node in model.graph.node if node.output[0] in Prediction._fields]
     operators = ["Conv", "Add", "Relu", "Resize"]
-    if any(isinstance(module, nn.SiLU) for module in network.modules()):
-        # SiLU needs its input in float. OpenVINO runs such a graph in int8 all the same.
-        operators = extras["OpTypesToExcludeOutputQuantization"] = ["Conv"]
+    if nn.SiLU in kinds:
         # The mean of each frame's extremes: attention's rare peaks should not coarsen every step.
         extras["CalibMovingAverage"] = True
+        if throughout:
+            operators += ["Sigmoid", "Mul", "Concat", "Split", "MaxPool"]
+        else:
+            # SiLU is more exact from float. OpenVINO runs such a graph in int8 all the same.
+            operators = extras["OpTypesToExcludeOutputQuantization"] = ["Conv"]
     with replacing(path) as scratch, without_advice():
         quantization.quantize_static(
             model,
             scratch,
             _Calibration(frames, input_size),
             op_types_to_quantize=operators,
-            nodes_to_exclude=[node.name for node in output_layers(model)],
+            nodes_to_exclude=[node.name for node in (*fragile, *output_layers(model), *joins)],
             per_channel=True,
             # 7-bit weights: without VNNI, x86 sums pairs of products in 16 bits, and saturates.
             reduce_range=True,
@@ -63,7 +79,9 @@ def export_int8(
             weight_type=quantization.QuantType.QInt8,
             extra_options=extras,
         )
-        onnx.save(_without_input_round_trip(onnx.load(scratch)), scratch)
+        model = onnx.load(scratch)
+        del model.graph.value_info[:]
+        onnx.save(model if fragile else _without_input_round_trip(model), scratch)
         OnnxBackend(scratch, "cpu", "int8", threads=1)  # fails now if it would fail on the board
 
 
@@ -106,7 +124,6 @@ def _without_input_round_trip(model: onnx.ModelProto) -> onnx.ModelProto:
     transpose.input[0], dequantise.input[0] = cast.input[0], quantise.input[0]
     nodes.remove(quantise)
     nodes.remove(cast)
-    del model.graph.value_info[:]
     return model
 
 

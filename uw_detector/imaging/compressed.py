@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
@@ -49,6 +50,10 @@ class Picture(NamedTuple):
             return found
         limits = (self.width, self.height) * 2
         return found.with_boxes(np.minimum(found.boxes * self.reduction, limits))
+
+
+# Makes a frame's picture when it is wanted: whole, or given a long side, perhaps reduced.
+Pixels = Callable[[int | None], Picture]
 
 
 def decode_compressed(data: Bytes, format: str = "", depth: BitDepth | None = None) -> Image:

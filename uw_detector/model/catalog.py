@@ -6,6 +6,7 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from uw_detector.errors import UwDetectorError
 from uw_detector.model.info import METADATA_KEY
@@ -20,8 +21,8 @@ def shipped_models() -> list[str]:
     return sorted({path.name.partition(".")[0] for path in SHIPPED_FOLDER.glob(f"*{ONNX}")})
 
 
-def stated_in(onnx_file: Path) -> dict[str, str]:
-    """Its `precision` and, if it is one of ours, its `architecture`."""
+def stated_in(onnx_file: Path) -> dict[str, Any]:
+    """Its `precision` and, if it is one of ours, the rest of its metadata."""
     content = onnx_file.read_bytes()
     if entry := ONNX_ENTRY.search(content, max(content.rfind(METADATA_KEY.encode() + b"\x12"), 0)):
         with suppress(ValueError):  # loading it tells of the damage

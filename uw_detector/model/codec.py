@@ -15,6 +15,7 @@ from uw_detector.support.arrays import Array, Floats, Image
 class Codec(Protocol):
     class_names: tuple[str, ...]
     score_threshold: float
+    input_size: int
     stride: int
     fixed_shape: tuple[int, int] | None
     centred: bool

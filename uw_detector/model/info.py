@@ -9,9 +9,10 @@ from typing import Any
 
 from uw_detector.errors import UwDetectorError
 from uw_detector.model.architecture_names import current_name
+from uw_detector.options import DEFAULT_INPUT_SIZE
 
 METADATA_KEY = "uw_detector"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 STRIDES = (8, 16, 32)
 ONE_TO_MANY, ONE_TO_ONE = HEADS = ("one-to-many", "one-to-one")
 
@@ -34,6 +35,7 @@ class ModelInfo:
     head: str = ONE_TO_MANY
     score_threshold: float = 0.25
     nms_iou: float = 0.5
+    input_size: int = DEFAULT_INPUT_SIZE
     precision: str = "float"
     input: str = "uint8 NHWC BGR"
     output: str = "logits, distances"

@@ -48,6 +48,7 @@ class NativeCodec:
         self._info = info
         self.class_names = info.class_names
         self.score_threshold = info.score_threshold
+        self.input_size = info.input_size
         _, height, width, _ = signature.input_shape
         self.fixed_shape = (height, width) if height and width else None
 

@@ -13,6 +13,7 @@ from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
 from uw_detector.model.info import Signature
 from uw_detector.model.selection import best_classes, suppress
+from uw_detector.options import DEFAULT_INPUT_SIZE
 from uw_detector.support.arrays import Array, Floats, Image
 
 NMS_IOU = 0.7
@@ -25,6 +26,7 @@ class UltralyticsCodec:
 
     centred = True
     score_threshold = 0.25
+    input_size = DEFAULT_INPUT_SIZE
 
     def __init__(self, signature: Signature) -> None:
         metadata = signature.metadata

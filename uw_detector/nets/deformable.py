@@ -12,16 +12,22 @@ GROUPS = 4
 TAPS = 9
 
 
-def sample_taps(values: Tensor, x: Tensor, y: Tensor, weights: Tensor) -> Tensor:
-    """Each cell's weighted sum of bilinear samples. x, y, weights: B x GROUPS x TAPS x H x W."""
-    batch, channels, height, width = values.shape
-    grid = torch.stack([(2 * x + 1) / width - 1, (2 * y + 1) / height - 1], dim=-1)
-    samples = functional.grid_sample(
-        values.contiguous().reshape(batch * GROUPS, -1, height, width).float(),
-        grid.reshape(batch * GROUPS, TAPS * height, width, 2),
-        align_corners=False,
-    ).reshape(batch, GROUPS, -1, TAPS, height, width)
-    return (samples * weights[:, :, None]).sum(3).reshape(batch, channels, height, width)
+def sample_taps(values: Tensor, offsets: Tensor, weights: Tensor) -> Tensor:
+    """Each cell's weighted sum of bilinear samples. `offsets` are N x TAPS x (x, y) x H x W."""
+    rows, columns = (torch.arange(side, device=values.device) for side in values.shape[2:])
+    tap = torch.arange(TAPS, device=values.device).reshape(TAPS, 1, 1)
+    x, y = columns + tap % 3, rows[:, None] + tap // 3
+    places = torch.stack([it.expand(TAPS, *values.shape[2:]) for it in (x, y)], 1)
+    cell = 2 / (torch.stack([columns[-1:], rows[-1:]])[..., None] + 1)
+    grids = offsets * cell + ((places - 0.5) * cell - 1)
+    # Tap by tap, so that the samples stay in the processor's cache.
+    samples = [
+        functional.grid_sample(values, grid, align_corners=False) * weight
+        for grid, weight in zip(
+            grids.permute(0, 1, 3, 4, 2).unbind(1), weights.unbind(1), strict=True
+        )
+    ]
+    return sum(samples[1:], samples[0])
 
 
 class DeformableConv(Layer):
@@ -41,10 +47,9 @@ class DeformableConv(Layer):
         batch, _, height, width = features.shape
         # Laid out as the samples are: multiplying across two layouts is several times slower.
         taps = self.taps(self.context(features)).float().contiguous()
-        dx, dy, weights = taps.reshape(batch, GROUPS, TAPS, 3, height, width).unbind(3)
-        tap = torch.arange(TAPS, device=taps.device).reshape(TAPS, 1, 1)
-        x = dx + (torch.arange(width, device=taps.device) + tap % 3 - 1)
-        y = dy + (torch.arange(height, device=taps.device)[:, None] + tap // 3 - 1)
-        sampled = sample_taps(self.value(features), x, y, weights).to(features.dtype)
+        offsets, weights = torch.split(taps.reshape(-1, TAPS, 3, height, width), [2, 1], 2)
+        values = self.value(features).contiguous().reshape(batch * GROUPS, -1, height, width)
+        sampled = sample_taps(values.float(), offsets, weights)
+        sampled = sampled.reshape(features.shape).to(features.dtype)
         result: Tensor = self.norm(self.project(sampled))
         return result.to(features.dtype)

@@ -20,6 +20,7 @@ from uw_detector.detections import Detections
 from uw_detector.imaging.drawing import draw
 from uw_detector.imaging.files import JPEG_SUFFIXES, is_image_name
 from uw_detector.messages import NANOSECONDS, detection_array
+from uw_detector.options import MIN_INPUT_SIZE
 from uw_detector.recordings.bag_types import vision_msgs
 from uw_detector.recordings.bag_writer import bag_writer, make_header
 from uw_detector.recordings.destinations import filling
@@ -64,7 +65,7 @@ def coco_output(path: Path, class_names: Sequence[str]) -> Iterator[Save]:
         file.write(json.dumps(head).removesuffix("}") + ', "images": [')
 
         def save(frame: Frame, found: Detections) -> None:
-            height, width = frame.image.shape[:2]
+            _, width, height, _ = frame.picture(MIN_INPUT_SIZE)  # the cheapest to make
             image_id = next(image_ids)
             name = frame.name if is_image_name(frame.name) else f"{frame.name}.jpg"
             file.write(_list_item(image_id, file_name=name, width=width, height=height))

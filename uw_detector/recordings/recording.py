@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
+from uw_detector.imaging.compressed import Picture, Pixels
 from uw_detector.messages import NANOSECONDS
 from uw_detector.support.arrays import Floats, Image
 
@@ -24,13 +25,23 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    image: Image
+    pixels: Image | Pixels
     name: str  # a file's name, or else the frame's number from 0
     stamp: int  # nanoseconds
     truth: Detections | None = None  # a crowd or a difficult object scores 0
     areas: Floats | None = None  # of the truth, where its data set stated them
     frame_id: str = ""
     file: Path | None = None  # the image file, if the frame is one
+
+    @cached_property
+    def image(self) -> Image:
+        return self.pixels(None).image if callable(self.pixels) else self.pixels
+
+    def picture(self, long_side: int | None) -> Picture:
+        """The frame, which a video may give reduced, to no less than `long_side`."""
+        if callable(self.pixels):
+            return self.pixels(long_side)
+        return Picture(self.pixels, self.pixels.shape[1], self.pixels.shape[0])
 
 
 class Stored(NamedTuple):

@@ -15,7 +15,7 @@ import av
 
 from uw_detector.recordings.recording import Recording, Stored, frame_name
 from uw_detector.recordings.video import video_frame
-from uw_detector.video.decoder import Converter
+from uw_detector.video.converter import Converter
 from uw_detector.video.live import LiveDecoder
 from uw_detector.video.names import without_secrets
 from uw_detector.video.stream import POLL_SECONDS, Receiver

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import dropwhile
 from pathlib import Path
@@ -10,11 +10,12 @@ from pathlib import Path
 import av
 
 from uw_detector.errors import UwDetectorError
+from uw_detector.imaging.compressed import Pixels
 from uw_detector.messages import NANOSECONDS, packet_format, stamp_and_frame
 from uw_detector.recordings.bag import Bag, stamp_of
 from uw_detector.recordings.recording import Frame, Recording, Stored, frame_name, steady_stamp
-from uw_detector.support.arrays import Image
-from uw_detector.video.decoder import SMEARED, Converter, Decoder
+from uw_detector.video.converter import Converter
+from uw_detector.video.decoder import SMEARED, Decoder
 from uw_detector.video.files import VideoFile
 from uw_detector.video.names import codec_named
 
@@ -65,9 +66,7 @@ def _pictures(bag: Bag, topic: str) -> Iterator[tuple[tuple[int, str], av.VideoF
     yield from decoder.finish((0, "")) if decoder else ()
 
 
-def video_frame(
-    pixels: Callable[[], Image] | None, name: str, stamp: int, frame_id: str = ""
-) -> Frame:
+def video_frame(pixels: Pixels | None, name: str, stamp: int, frame_id: str = "") -> Frame:
     if pixels is None:
         raise UwDetectorError(SMEARED)
-    return Frame(pixels(), name, stamp, frame_id=frame_id)
+    return Frame(pixels, name, stamp, frame_id=frame_id)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,9 +40,9 @@ def save_checkpoint(path: Path, state: RunState, tensors: dict[str, Tensor]) -> 
 
 
 def load_checkpoint(
-    path: Path, identity: dict[str, Any]
+    path: Path, identity: dict[str, Any], unstated: Collection[str]
 ) -> tuple[RunState, dict[str, Tensor]] | None:
-    """None for a run of other settings that never took a step."""
+    """None for a run of other settings that never took a step. It keeps what is `unstated`."""
     tensors, metadata = read_tensors(path)
     if METADATA_KEY not in metadata:
         raise UwDetectorError(f"{path} is not a checkpoint: choose another --out")
@@ -52,7 +53,7 @@ def load_checkpoint(
     state.identity["architecture"] = current_name(state.identity["architecture"], version)
     # Through JSON, as the stored one went, so that tuples compare equal to lists.
     for name, value in json.loads(json.dumps(identity)).items():
-        if name not in KEPT_BY_A_RUN and state.identity.get(name, value) != value:
+        if name not in (*KEPT_BY_A_RUN, *unstated) and state.identity.get(name, value) != value:
             if not state.step:
                 return None
             other = DIGESTS.get(name) or f"{name} {state.identity[name]}, not {value}"

@@ -35,6 +35,7 @@ from uw_detector.training.loss import TERMS
 from uw_detector.training.recipes import Augmentation, Recipe
 from uw_detector.training.sets import load_sets
 from uw_detector.training.settings import Settings
+from uw_detector.training.sizes import crop_for, input_size_for
 from uw_detector.training.start import Start
 from uw_detector.training.team import Team, join_team
 from uw_detector.training.validation import ENOUGH_OBJECTS, choose_defaults, describe, validate
@@ -80,11 +81,14 @@ class Run:
         classes = self._sets[0].train.class_names
         # Trained weights need no easy start, and a short run would never get past it.
         recipe = replace(settings.recipe, easy_epochs=0) if settings.init else settings.recipe
-        name, self._learned = start.architecture, learned_images(start.training)
+        name, self._learned = (
+            start.architecture,
+            learned_images(start.info.training if start.info else {}),
+        )
         self._learner = Learner(
             start.network(classes), start.teacher(classes), recipe, team, compiled
         )
-        self._info = ModelInfo(name, classes)
+        size = settings.input_size or input_size_for(self._sets, start.info)
         self._epochs_per_step = (
             recipe.batch * team.size / sum(len(one.train.samples) for one in self._sets)
         )
@@ -94,7 +98,9 @@ class Run:
             "architecture": name,
             "data": " ".join(one.fingerprint for one in self._sets),
             **asdict(recipe),
-            **{key: getattr(settings, key) for key in ("minutes", "input_size", "seed")},
+            "crop": settings.crop or crop_for(recipe.crop, size),
+            "input_size": size,
+            **{key: getattr(settings, key) for key in ("minutes", "seed")},
             # File names alone: a model that is passed on should not show anyone's folders.
             "init": settings.init and Path(settings.init).name,
             "teacher": settings.teacher and Path(settings.teacher).name,
@@ -113,6 +119,7 @@ class Run:
                 log.info("Resuming %s at %.0f%%", self.folder, 100 * progress)
             else:
                 log.info("%s holds this run, finished: there is nothing to train", self.folder)
+        self._info = ModelInfo(name, classes, input_size=self._state.identity["input_size"])
 
     def learn(self) -> None:
         if self._progress() >= 1:
@@ -121,12 +128,15 @@ class Run:
         recipe = replace(
             settings.recipe,
             augmentation=Augmentation(**state.identity["augmentation"]),
-            easy_epochs=state.identity["easy_epochs"],
+            **{name: state.identity[name] for name in ("easy_epochs", "crop")},
         )
         self.folder.mkdir(parents=True, exist_ok=True)
-        log.info("Training %s on %s, into %s", self._info.architecture, team.device, self.folder)
+        name, size = self._info.architecture, self._info.input_size
+        log.info(
+            "Training %s on %s at input size %d, into %s", name, team.device, size, self.folder
+        )
         self._save()  # claims the folder, so that a run killed at any moment resumes
-        bank = FrameBank(self._sets, settings.input_size, team.device, self.folder)
+        bank = FrameBank(self._sets, size, team.device, self.folder)
         self._learned |= bank.keys
         batches = Batches(bank, self._info.class_names, team.device, self._compiled)
         if self._alarms is not None:
@@ -170,8 +180,8 @@ class Run:
     def finish(self) -> None:
         """Gives the best weights their defaults, and exports them."""
         network, info = load_weights(self.folder / WEIGHTS)
-        device, size = self._team.device, self._settings.input_size
-        info = choose_defaults(network.to(device), info, self._sets, size)
+        info = replace(info, input_size=self._info.input_size)  # which older files lack
+        info = choose_defaults(network.to(self._team.device), info, self._sets)
         save_weights(self.folder / WEIGHTS, network.cpu().state_dict(), info)
         export_onnx(network, info, self.folder / EXPORT)
         val = info.training["val"][info.head]
@@ -189,7 +199,8 @@ class Run:
 
     def _saved(self) -> tuple[RunState, dict[str, Tensor]] | None:
         if (self.folder / CHECKPOINT).exists():
-            return load_checkpoint(self.folder / CHECKPOINT, self._state.identity)
+            unstated = [it for it in ("input_size", "crop") if getattr(self._settings, it) is None]
+            return load_checkpoint(self.folder / CHECKPOINT, self._state.identity, unstated)
         for name in (WEIGHTS, EXPORT):
             if (self.folder / name).exists():
                 raise UwDetectorError(f"{self.folder / name} already exists: choose another --out")
@@ -232,7 +243,7 @@ class Run:
         state.curves.append(row)
         if not self._team.leads:
             return
-        scores = validate(average, self._info, self._sets, self._settings.input_size)
+        scores = validate(average, self._info, self._sets)
         row.update(ap50=scores.ap50, ap=scores.ap, alarmed=scores.alarmed)
         log.info("Epoch %.1f: %s", row["epoch"], describe(scores, self._sets))
         write_curves(self.folder, state.curves)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from uw_detector import options
 from uw_detector.detector import check_input_size
 from uw_detector.errors import UwDetectorError
 from uw_detector.training.recipes import RECIPES, Recipe
@@ -21,7 +20,8 @@ class Settings:
     architecture: str | None = None  # by default that of `init`, or else the default model's
     recipe: Recipe = RECIPES["default"]
     minutes: float | None = None  # the run ends here or after its epochs, whichever is first
-    input_size: int = options.DEFAULT_INPUT_SIZE
+    input_size: int | None = None  # by default, chosen for `init` and the data
+    crop: int | None = None  # by default the recipe's, or less for a smaller input size
     init: str | None = None  # a model whose layers to start from
     teacher: str | None = None
     seed: int = 0
@@ -29,8 +29,9 @@ class Settings:
     keep_classes: bool = False  # those of `init` that the data lacks
 
     def __post_init__(self) -> None:
-        check_input_size(self.input_size)
-        check_input_size(self.recipe.crop, "crop")
+        for name, size in (("input size", self.input_size), ("crop", self.crop)):
+            if size is not None:
+                check_input_size(size, name)
         amounts = {
             "epochs": self.recipe.epochs,
             "batch": self.recipe.batch,
@@ -42,10 +43,11 @@ class Settings:
                 raise UwDetectorError(f"{name} must be above zero, not {amount}")
         if self.keep_classes and (self.teacher or not self.init):
             raise UwDetectorError("--keep-classes needs --init, which then is the only teacher")
-        if self.recipe.batch * self.recipe.crop**2 > MAX_PIXELS:
+        crop = self.crop or self.recipe.crop
+        if self.recipe.batch * crop**2 > MAX_PIXELS:
             raise UwDetectorError(
-                f"a batch of {self.recipe.batch} crops of {self.recipe.crop} pixels is over the "
-                f"limit of {MAX_PIXELS // self.recipe.crop**2}: lower --batch or --crop"
+                f"a batch of {self.recipe.batch} crops of {crop} pixels is over the "
+                f"limit of {MAX_PIXELS // crop**2}: lower --batch or --crop"
             )
         if not 0 <= self.seed < 2**32:
             raise UwDetectorError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")

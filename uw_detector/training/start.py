@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 
@@ -29,12 +28,11 @@ class Start:
             it and find_file(it, SAFETENSORS) for it in (settings.init, settings.teacher)
         ]
         self._init, self._teacher = (load_weights(it) if it else None for it in self._files)
-        info = self._init[1] if self._init else None
+        self.info = info = self._init[1] if self._init else None
         self.architecture = settings.architecture or (
             info.architecture if info else options.DEFAULT_MODEL
         )
         self.kept_classes = info.class_names if info and settings.keep_classes else ()
-        self.training: dict[str, Any] = info.training if info else {}
 
     def digest(self) -> str:
         """Of the user's own files. A shipped model's name says enough, in any release."""

@@ -34,12 +34,10 @@ class Validation(NamedTuple):
     by_set: Sequence[Scores]
 
 
-def validate(
-    network: Network, info: ModelInfo, sets: Sequence[TrainingSet], input_size: int
-) -> Validation:
+def validate(network: Network, info: ModelInfo, sets: Sequence[TrainingSet]) -> Validation:
     backend = TorchBackend(network, info, next(network.parameters()).device, "fp32")
     detector = Detector.from_backend(backend, info.architecture).tuned(
-        tiles=NEVER, input_size=input_size, score_threshold=SCORING_THRESHOLD
+        tiles=NEVER, score_threshold=SCORING_THRESHOLD
     )
     together, by_set, alarms = Scorer(info.class_names), [], []
     for one in sets:
@@ -88,13 +86,10 @@ def choose_threshold(scores: Scores, alarms: Sequence[float]) -> float:
     return threshold
 
 
-def choose_defaults(
-    network: Network, info: ModelInfo, sets: Sequence[TrainingSet], input_size: int
-) -> ModelInfo:
+def choose_defaults(network: Network, info: ModelInfo, sets: Sequence[TrainingSet]) -> ModelInfo:
     """`info` with the head that scores best on val, and that head's threshold."""
     results = {
-        head: validate(network, replace(info, head=head), sets, input_size)
-        for head in network.head_names
+        head: validate(network, replace(info, head=head), sets) for head in network.head_names
     }
     head = max(results, key=lambda name: results[name].ap)
     val = {name: {"ap": round(s.ap, 4), "ap50": round(s.ap50, 4)} for name, s in results.items()}

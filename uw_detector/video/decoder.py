@@ -7,12 +7,9 @@ from itertools import count
 from typing import Any, Generic, TypeVar, cast
 
 import av
-import numpy as np
 from av.video.frame import PictureType
-from av.video.reformatter import VideoReformatter
 
 from uw_detector.imaging.encodings import MAX_PIXELS
-from uw_detector.support.arrays import Image
 from uw_detector.video import h264
 
 T = TypeVar("T")
@@ -113,14 +110,3 @@ class Decoder(Generic[T]):
         elif number >= (self._latest_loss if is_intra else self._renewed_at):
             self._first_loss = math.inf
         return self._tags.get(number, latest), frame if number < self._first_loss else None
-
-
-class Converter:
-    """From pictures to BGR, by their own colour space and range. For one thread at a time."""
-
-    def __init__(self) -> None:
-        self._reformatter = VideoReformatter()
-
-    def __call__(self, frame: av.VideoFrame, width: int | None = None) -> Image:
-        bgr = self._reformatter.reformat(frame, width, format="bgr24", threads=1)
-        return np.asarray(bgr.to_ndarray(), np.uint8)

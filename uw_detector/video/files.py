@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,9 +14,10 @@ import numpy as np
 from av.container import InputContainer
 
 from uw_detector.errors import UwDetectorError
+from uw_detector.imaging.compressed import Picture, Pixels
 from uw_detector.imaging.encodings import check_size
-from uw_detector.support.arrays import Image
-from uw_detector.video.decoder import Converter, Decoder
+from uw_detector.video.converter import Converter
+from uw_detector.video.decoder import Decoder
 
 # FFmpeg opens much else, such as playlists that point at other files or at a network.
 CONTAINERS = "mov,avi,matroska,mpeg,mpegts,mpegvideo,m4v,asf,flv,ogg,mxf,h264,hevc,mjpeg"
@@ -47,7 +48,7 @@ class VideoFile:
             by_time = round(((self._end or start) - start) * (self.fps or 0))
             self.length: int | None = min(filter(None, (stream.frames, by_time)), default=None)
 
-    def pictures(self) -> Iterator[tuple[float | None, Callable[[], Image] | None]]:
+    def pictures(self) -> Iterator[tuple[float | None, Pixels | None]]:
         """Each one's time in seconds, if it has one, and its pixels, unless it is smeared."""
         self.damaged, convert, seen = False, Converter(), False
         with self._opened() as container:
@@ -96,14 +97,15 @@ class VideoFile:
             else:
                 return
 
-    def _as_shown(self, frame: av.VideoFrame, convert: Converter) -> Image:
-        image = convert(frame, max(round(frame.width * self._stretch), 1))
+    def _as_shown(self, frame: av.VideoFrame, convert: Converter, long_side: int | None) -> Picture:
+        image, width, height, reduction = picture = convert(frame, long_side, self._stretch)
         if (stated := frame.side_data.get("DISPLAYMATRIX")) is None:
-            return image
+            return picture
         a, b, _, c, d = np.frombuffer(bytes(stated), np.int32)[:5].tolist()
         if abs(b) > abs(a):
-            image, a, d = image.swapaxes(0, 1), c, b
-        return np.ascontiguousarray(image[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
+            image, a, d, width, height = image.swapaxes(0, 1), c, b, height, width
+        image = np.ascontiguousarray(image[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
+        return Picture(image, width, height, reduction)
 
     @contextmanager
     def _opened(self) -> Iterator[InputContainer]:

@@ -157,7 +157,7 @@ class Camera:
         self.statistics.count("processed", times)
         try:
             self.scene.locate(seen)
-            self.source.share(picture, header, seen.settings)
+            self.source.share(message, seen.settings)
             self._annotator.publish(message, picture, seen)
         except Exception as error:
             self._log.warning("annotation", f"Cannot finish a frame: {first_line(error)}")

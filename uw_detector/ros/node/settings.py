@@ -60,9 +60,9 @@ class Settings:
         0, "CPU threads. 0 gives one to each fast core.", 0, options.MAX_THREADS, reloads=True
     )
     input_size: int = _parameter(
-        options.DEFAULT_INPUT_SIZE,
-        "The long side of the network's input, in pixels.",
-        options.MIN_INPUT_SIZE,
+        0,
+        "The long side of the network's input, in pixels, from 64. 0 takes the model's own.",
+        0,
         options.MAX_INPUT_SIZE,
         options.INPUT_SIZE_STEP,
     )
@@ -207,7 +207,7 @@ class Settings:
                 f"not {self.class_thresholds!r}"
             ) from None
         return {
-            "input_size": self.input_size,
+            "input_size": self.input_size or None,
             "score_threshold": None if self.score_threshold == MODELS_OWN else self.score_threshold,
             "class_thresholds": thresholds,
             "classes": _items(self.classes),

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from std_msgs.msg import Header
 
 from uw_detector.detections import Detections
+from uw_detector.imaging.compressed import Pixels
 from uw_detector.messages import NANOSECONDS
 from uw_detector.ros.node.settings import Settings
-from uw_detector.support.arrays import Image
 
 if TYPE_CHECKING:
     from uw_detector.scene.tracking import Tracked
@@ -20,7 +20,7 @@ class VideoFrame(NamedTuple):
     """What stands for an image message when a camera sends video."""
 
     header: Header
-    pixels: Callable[[], Image] | None
+    pixels: Pixels | None
     fault: str = ""  # why there are none
 
 

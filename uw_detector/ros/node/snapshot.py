@@ -26,9 +26,8 @@ class Snapshot(NamedTuple):
         return cls(Detector(**settings.loading(), **settings.tuning()), settings)
 
     def decode(self, message: Any, depth: BitDepth | None = None) -> Picture:
-        if isinstance(message, VideoFrame) and message.pixels:
-            image = message.pixels()
-            return Picture(image, image.shape[1], image.shape[0])
+        if isinstance(message, VideoFrame):
+            return read_picture(message, long_side=self.detector.video_side)
         long_side = self.detector.input_size if self.settings.reduce_jpeg else None
         if long_side and hasattr(message, "format"):
             with suppress(UwDetectorError):  # decoding says it better

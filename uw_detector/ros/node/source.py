@@ -15,7 +15,6 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from uw_detector.errors import explain_missing_module
-from uw_detector.imaging.compressed import Picture
 from uw_detector.messages import PACKET_TYPES, TRANSPORTS, packet_format, stamp_and_frame
 from uw_detector.options import AUTO
 from uw_detector.ros.images import COMPRESSED
@@ -102,7 +101,7 @@ class ImageSource:
         if video:
             video.close()
 
-    def share(self, picture: Picture, header: Header, settings: Settings) -> None:
+    def share(self, message: Any, settings: Settings) -> None:
         """Other nodes have the topic itself."""
 
     def explain_silence(self) -> str:

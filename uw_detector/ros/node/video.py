@@ -11,13 +11,14 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 
-from uw_detector.imaging.compressed import Picture
+from uw_detector.messages import read_picture
 from uw_detector.ros import qos
 from uw_detector.ros.node.calibration import read_calibration
 from uw_detector.ros.node.pictures import PicturePublisher
 from uw_detector.ros.node.settings import Settings
 from uw_detector.ros.node.sighting import VideoFrame
-from uw_detector.video.decoder import SMEARED, Converter
+from uw_detector.video.converter import Converter
+from uw_detector.video.decoder import SMEARED
 from uw_detector.video.live import LiveDecoder
 from uw_detector.video.rtp import Unit
 from uw_detector.video.stream import Receiver
@@ -75,11 +76,13 @@ class StreamSource:
     def explain_silence(self) -> str:
         return self._receiver.problem
 
-    def share(self, picture: Picture, header: Header, settings: Settings) -> None:
+    def share(self, message: VideoFrame, settings: Settings) -> None:
         if self._info and self._infos:
-            self._info.header = header
+            self._info.header = message.header
             self._infos.publish(self._info)
-        self._pictures.publish(picture.image, header, settings.jpeg_quality)
+        if self._pictures.is_watched():
+            image = read_picture(message).image
+            self._pictures.publish(image, message.header, settings.jpeg_quality)
 
     def _decode(self, unit: Unit) -> None:
         if video := self._video:
