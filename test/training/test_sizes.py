@@ -2,6 +2,7 @@ import pytest
 
 from uw_detector.model.info import ModelInfo
 from uw_detector.training import sizes
+from uw_detector.training.recipes import RECIPES
 from uw_detector.training.sets import load_sets
 
 
@@ -9,7 +10,7 @@ from uw_detector.training.sets import load_sets
     ("frame_side", "start", "expected"),
     [
         (128, ModelInfo("swift", ("fish",)), sizes.LEAST_INPUT_SIZE),
-        (350, ModelInfo("swift", ("fish",)), 448),
+        (350, ModelInfo("swift", ("fish",)), 352),
         (4000, ModelInfo("swift", ("fish",)), 640),
         (128, ModelInfo("swift", ("fish", "Echinus"), input_size=512), 512),
         (128, None, 640),
@@ -22,6 +23,15 @@ def test_only_new_classes_of_large_objects_lower_the_input_size(
     assert sizes.input_size_for(load_sets([shapes]), start) == expected
 
 
-@pytest.mark.parametrize(("size", "crop"), [(1280, 384), (640, 384), (320, 192), (64, 64)])
-def test_the_crop_shrinks_with_the_input_size(size, crop):
-    assert sizes.crop_for(384, size) == crop
+@pytest.mark.parametrize(
+    ("recipe", "size", "hurried", "crop"),
+    [
+        ("default", 1280, False, 384),
+        ("default", 320, False, 320),
+        ("default", 640, True, 224),
+        ("default", 192, True, 192),
+        ("bse-paper", 640, True, 640),
+    ],
+)
+def test_the_crop_suits_the_input_size_and_the_time(recipe, size, hurried, crop):
+    assert sizes.crop_for(RECIPES[recipe], size, hurried) == crop

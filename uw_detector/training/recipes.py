@@ -59,6 +59,7 @@ class Recipe:
     epochs: int = 300  # an epoch is as many crops as there are frames
     batch: int = 16  # per process
     crop: int = 384
+    hurried_crop: int = 224  # on a CPU and against the clock, where more steps count for more
     optimizer: str = "muon"
     learning_rate: float = 0.005
     momentum: float = 0.9
@@ -105,6 +106,7 @@ def average_decay(step: int) -> float:
 
 _PAPER = Recipe(
     crop=640,
+    hurried_crop=640,
     learning_rate=0.01,
     momentum=0.937,
     weight_decay=0.0005,

@@ -89,6 +89,7 @@ class Run:
             start.network(classes), start.teacher(classes), recipe, team, compiled
         )
         size = settings.input_size or input_size_for(self._sets, start.info)
+        hurried = bool(settings.minutes) and team.device.type == "cpu"
         self._epochs_per_step = (
             recipe.batch * team.size / sum(len(one.train.samples) for one in self._sets)
         )
@@ -98,7 +99,7 @@ class Run:
             "architecture": name,
             "data": " ".join(one.fingerprint for one in self._sets),
             **asdict(recipe),
-            "crop": settings.crop or crop_for(recipe.crop, size),
+            "crop": settings.crop or crop_for(recipe, size, hurried),
             "input_size": size,
             **{key: getattr(settings, key) for key in ("minutes", "seed")},
             # File names alone: a model that is passed on should not show anyone's folders.

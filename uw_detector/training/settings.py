@@ -21,7 +21,7 @@ class Settings:
     recipe: Recipe = RECIPES["default"]
     minutes: float | None = None  # the run ends here or after its epochs, whichever is first
     input_size: int | None = None  # by default, chosen for `init` and the data
-    crop: int | None = None  # by default the recipe's, or less for a smaller input size
+    crop: int | None = None  # by default the recipe's, up to the input size
     init: str | None = None  # a model whose layers to start from
     teacher: str | None = None
     seed: int = 0

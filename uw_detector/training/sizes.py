@@ -11,11 +11,12 @@ from uw_detector.class_names import class_matches
 from uw_detector.detections import box_areas
 from uw_detector.imaging.files import image_size
 from uw_detector.model.info import ModelInfo
+from uw_detector.training.recipes import Recipe
 from uw_detector.training.sets import TrainingSet
 
 # In the input, all but the smallest tenth of a class's objects are to be this many pixels across.
-SMALL, SMALL_SIDE = 0.1, 24
-LEAST_INPUT_SIZE = 256
+SMALL, SMALL_SIDE = 0.1, 18
+LEAST_INPUT_SIZE = 192
 MEASURED = 200  # frames of each set that show a class
 
 
@@ -29,11 +30,12 @@ def input_size_for(sets: Sequence[TrainingSet], start: ModelInfo | None) -> int:
     shares = (_shares_of_frame(sets, class_id) for class_id in range(len(classes)))
     smallest = min(np.quantile(it, SMALL) for it in shares if it)
     wanted = SMALL_SIDE / max(smallest, SMALL_SIDE / options.DEFAULT_INPUT_SIZE)
-    return max(_in_steps(wanted), LEAST_INPUT_SIZE)
+    step = options.INPUT_SIZE_STEP
+    return max(round(float(wanted) / step) * step, LEAST_INPUT_SIZE)
 
 
-def crop_for(usual_crop: int, input_size: int) -> int:
-    return _in_steps(usual_crop * min(input_size / options.DEFAULT_INPUT_SIZE, 1))
+def crop_for(recipe: Recipe, input_size: int, hurried: bool) -> int:
+    return min(recipe.crop, input_size, recipe.hurried_crop if hurried else input_size)
 
 
 def _shares_of_frame(sets: Sequence[TrainingSet], class_id: int) -> list[float]:
@@ -45,8 +47,3 @@ def _shares_of_frame(sets: Sequence[TrainingSet], class_id: int) -> list[float]:
             areas = box_areas(sample.truth.boxes[sample.truth.class_ids == class_id])
             shares += (np.sqrt(areas) / max(image_size(sample.path))).tolist()
     return shares
-
-
-def _in_steps(size: float) -> int:
-    step = options.INPUT_SIZE_STEP
-    return max(round(size / step) * step, options.MIN_INPUT_SIZE)
