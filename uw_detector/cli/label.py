@@ -58,7 +58,8 @@ def run(args: argparse.Namespace) -> None:
     changes = _detector.suited_to(recordings[0], args) | {
         "model": args.model or options.DEFAULT_MODEL
     }
-    detector = _detector.open_detector(args, **changes)
+    draws = args.model or args.find is None
+    detector = _detector.open_detector(args, **changes) if draws else None
     labellers = _labellers(args, detector)
     names = united(known, *(names for names, _ in labellers))
 
@@ -74,10 +75,7 @@ def run(args: argparse.Namespace) -> None:
             if not (args.out / "images" / candidate.file.name).exists()
         ]
         earlier = [look_at(read_image(it)) for it in images]
-        looks, doubts = (
-            [it.look for it in pool],
-            [it.doubt if args.model or not args.find else 0 for it in pool],
-        )
+        looks, doubts = [it.look for it in pool], [it.doubt for it in pool]
         rows = choose(looks, doubts, args.frames, earlier) if pool else []
         if not rows:
             raise UwDetectorError(f"every frame is blank, or like one that {args.out} has already")
@@ -113,17 +111,15 @@ def _folder_so_far(folder: Path) -> tuple[list[str], list[Path]]:
     ]
 
 
-def _labellers(args: argparse.Namespace, detector: Detector) -> list[Labeller]:
+def _labellers(args: argparse.Namespace, detector: Detector | None) -> list[Labeller]:
     from uw_detector.class_names import find_class
 
     labellers: list[Labeller] = []
-    if args.model or args.find is None:
+    if detector:
         labellers.append((detector.class_names, detector))
     if args.find is not None:
         names = list(dict.fromkeys(filter(None, map(str.strip, re.split("[,;\n]", args.find)))))
-        names = [
-            it for it in names if not args.model or find_class(it, detector.class_names) is None
-        ]
+        names = [it for it in names if not detector or find_class(it, detector.class_names) is None]
         if not names:
             raise UwDetectorError('--find must name things that --model lacks, like "fish, crab"')
         from uw_detector.labelling.finder import Finder
