@@ -29,13 +29,13 @@ from uw_detector.training.batches import Batch, Batches, drafters_for
 from uw_detector.training.checkpoint import RunState, load_checkpoint, save_checkpoint
 from uw_detector.training.curves import write_curves
 from uw_detector.training.drafts import Order
+from uw_detector.training.fitting import input_size_for, recipe_for
 from uw_detector.training.frame_bank import FrameBank
 from uw_detector.training.learner import Learner
 from uw_detector.training.loss import TERMS
 from uw_detector.training.recipes import Augmentation, Recipe
 from uw_detector.training.sets import load_sets
 from uw_detector.training.settings import Settings
-from uw_detector.training.sizes import crop_for, input_size_for
 from uw_detector.training.start import Start
 from uw_detector.training.team import Team, join_team
 from uw_detector.training.validation import ENOUGH_OBJECTS, choose_defaults, describe, validate
@@ -79,17 +79,12 @@ class Run:
         start = Start(settings)
         self._sets = load_sets(settings.data, settings.renames, start.kept_classes)
         classes = self._sets[0].train.class_names
-        # Trained weights need no easy start, and a short run would never get past it.
-        recipe = replace(settings.recipe, easy_epochs=0) if settings.init else settings.recipe
-        name, self._learned = (
-            start.architecture,
-            learned_images(start.info.training if start.info else {}),
-        )
+        name, self._learned = start.architecture, learned_images(start.training)
+        size = settings.input_size or input_size_for(self._sets, start.info)
+        recipe = recipe_for(settings, size, team.device.type == "cpu")
         self._learner = Learner(
             start.network(classes), start.teacher(classes), recipe, team, compiled
         )
-        size = settings.input_size or input_size_for(self._sets, start.info)
-        hurried = bool(settings.minutes) and team.device.type == "cpu"
         self._epochs_per_step = (
             recipe.batch * team.size / sum(len(one.train.samples) for one in self._sets)
         )
@@ -99,7 +94,6 @@ class Run:
             "architecture": name,
             "data": " ".join(one.fingerprint for one in self._sets),
             **asdict(recipe),
-            "crop": settings.crop or crop_for(recipe, size, hurried),
             "input_size": size,
             **{key: getattr(settings, key) for key in ("minutes", "seed")},
             # File names alone: a model that is passed on should not show anyone's folders.
@@ -129,7 +123,7 @@ class Run:
         recipe = replace(
             settings.recipe,
             augmentation=Augmentation(**state.identity["augmentation"]),
-            **{name: state.identity[name] for name in ("easy_epochs", "crop")},
+            **{name: state.identity[name] for name in ("easy_epochs", "calm_ending", "crop")},
         )
         self.folder.mkdir(parents=True, exist_ok=True)
         name, size = self._info.architecture, self._info.input_size

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 
@@ -33,6 +34,7 @@ class Start:
             info.architecture if info else options.DEFAULT_MODEL
         )
         self.kept_classes = info.class_names if info and settings.keep_classes else ()
+        self.training: dict[str, Any] = info.training if info else {}
 
     def digest(self) -> str:
         """Of the user's own files. A shipped model's name says enough, in any release."""

@@ -1,8 +1,9 @@
-"""The input size and the crop for a run whose user names none."""
+"""Fits the input size and the recipe to the data, the starting model and the time."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from uw_detector.imaging.files import image_size
 from uw_detector.model.info import ModelInfo
 from uw_detector.training.recipes import Recipe
 from uw_detector.training.sets import TrainingSet
+from uw_detector.training.settings import Settings
 
 # In the input, all but the smallest tenth of a class's objects are to be this many pixels across.
 SMALL, SMALL_SIDE = 0.1, 18
@@ -34,8 +36,16 @@ def input_size_for(sets: Sequence[TrainingSet], start: ModelInfo | None) -> int:
     return max(round(float(wanted) / step) * step, LEAST_INPUT_SIZE)
 
 
-def crop_for(recipe: Recipe, input_size: int, hurried: bool) -> int:
-    return min(recipe.crop, input_size, recipe.hurried_crop if hurried else input_size)
+def recipe_for(settings: Settings, input_size: int, on_cpu: bool) -> Recipe:
+    recipe = settings.recipe
+    longest = recipe.hurried_crop if settings.minutes and on_cpu else recipe.crop
+    recipe = replace(recipe, crop=settings.crop or min(recipe.crop, longest, input_size))
+    if not settings.init:
+        return recipe
+    # Where a crop can hold a whole frame, mosaics mostly cut its large objects up.
+    calm = 1 if recipe.calm_ending and recipe.crop >= input_size else recipe.calm_ending
+    # Trained weights need no easy start, and a short run would never get past it.
+    return replace(recipe, easy_epochs=0, calm_ending=calm)
 
 
 def _shares_of_frame(sets: Sequence[TrainingSet], class_id: int) -> list[float]:
