@@ -16,7 +16,7 @@ from uw_detector import options
 from uw_detector.backends.devices import torch_device
 from uw_detector.datasets import Dataset
 from uw_detector.datasets.yolo_writer import write_class_lists, write_labelled
-from uw_detector.imaging.files import read_image
+from uw_detector.imaging.files import image_size
 from uw_detector.nets.architectures import build_network
 from uw_detector.support import memory
 from uw_detector.training.batches import Batches, drafters_for
@@ -29,11 +29,15 @@ from uw_detector.training.team import Team
 STEPS = {"cpu": 5, "cuda": 30}  # to warm up, and as many again to time
 
 
-def time_peer(args: argparse.Namespace, data: Dataset, device: str, folder: Path) -> None:
+def write_for_peer(data: Dataset, folder: Path) -> None:
     write_class_lists(folder, data.class_names)
     for sample in data.samples:
-        name, size = sample.path.name, read_image(sample.path).shape[1::-1]
+        name, size = sample.path.name, image_size(sample.path)
         write_labelled(folder, name, sample.path.read_bytes(), size, sample.truth, data.class_names)
+
+
+def time_peer(args: argparse.Namespace, data: Dataset, device: str, folder: Path) -> None:
+    write_for_peer(data, folder)
     command = [args.peer, Path(__file__).with_name("training_peer.py"), folder, device]
     command += [args.batch, args.crop, STEPS[device]]
     subprocess.run(list(map(str, command)), env=os.environ | OFFLINE, check=True)

@@ -183,6 +183,13 @@ def test_two_processes_train_one_model(shapes, tmp_path):
     assert load_weights(tmp_path / "model.safetensors")[1].training["processes"] == 2
 
 
+def test_slow_validations_are_left_out_of_a_run_against_the_clock(shapes, tmp_path, monkeypatch):
+    monkeypatch.setattr("uw_detector.training.run.VALIDATIONS", 4)
+    monkeypatch.setattr("uw_detector.training.run.VALIDATING_SHARE", 1e-9)
+    assert main(command(shapes, tmp_path, "--epochs", "2", "--minutes", "10")) == 0
+    assert [row["progress"] for row in curves(tmp_path)] == [0.25, 1]
+
+
 def test_a_time_budget_ends_the_schedule(shapes, tmp_path, exporting):
     assert main(command(shapes, tmp_path, "--epochs", "1000000", "--minutes", "0.01")) == 0
     assert curves(tmp_path)[-1]["progress"] == 1

@@ -43,6 +43,7 @@ from uw_detector.training.validation import ENOUGH_OBJECTS, choose_defaults, des
 CHECKPOINT, WEIGHTS, EXPORT = "checkpoint.safetensors", "model.safetensors", "model.onnx"
 ALARMS = "picker/alarms"
 VALIDATIONS = 10
+VALIDATING_SHARE = 0.04  # of a run against the clock
 CHECKPOINT_SECONDS = 60
 # Reading the loss makes the processor wait for the GPU, so there it is done seldom.
 GPU_STEPS_PER_LOOK = 20
@@ -106,6 +107,7 @@ class Run:
         }
         self._state = RunState(identity)
         self._alarms: Tensor | None = None
+        self._validating_from = 0.0  # on the run's clock
         if saved := team.from_leader(self._saved() if team.leads else None):
             self._state, tensors = saved
             self._alarms = tensors.pop(ALARMS, None)
@@ -123,6 +125,7 @@ class Run:
         recipe = replace(
             settings.recipe,
             augmentation=Augmentation(**state.identity["augmentation"]),
+            small_start=state.identity.get("small_start", False),
             **{name: state.identity[name] for name in ("easy_epochs", "calm_ending", "crop")},
         )
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -166,6 +169,8 @@ class Run:
                 due = self._validation_is_due()
                 if due:
                     self._validate()
+                    spent = team.from_leader(monotonic() - now) if settings.minutes else 0
+                    self._validating_from = state.seconds + spent / VALIDATING_SHARE
                 if due or now - saved > CHECKPOINT_SECONDS:
                     self._save()
                     saved = now
@@ -210,7 +215,8 @@ class Run:
 
     def _validation_is_due(self) -> bool:
         last = self._state.curves[-1]["progress"] if self._state.curves else 0
-        return int(self._progress() * VALIDATIONS) > int(last * VALIDATIONS)
+        affordable = self._state.seconds >= self._validating_from or self._progress() >= 1
+        return affordable and int(self._progress() * VALIDATIONS) > int(last * VALIDATIONS)
 
     def _record_losses(self, losses: list[Tensor]) -> float:
         sums = self._team.mean(torch.stack(losses).sum(0)).tolist()
