@@ -42,7 +42,7 @@ def save_checkpoint(path: Path, state: RunState, tensors: dict[str, Tensor]) -> 
 def load_checkpoint(
     path: Path, identity: dict[str, Any], unstated: Collection[str]
 ) -> tuple[RunState, dict[str, Tensor]] | None:
-    """None for a run of other settings that never took a step. It keeps what is `unstated`."""
+    """None for a run of other settings that never took a step. Others keep the `unstated`."""
     tensors, metadata = read_tensors(path)
     if METADATA_KEY not in metadata:
         raise UwDetectorError(f"{path} is not a checkpoint: choose another --out")
@@ -51,9 +51,10 @@ def load_checkpoint(
         raise UwDetectorError(f"{path} is from a newer release: upgrade uw_detector")
     state = RunState(**record)
     state.identity["architecture"] = current_name(state.identity["architecture"], version)
+    kept = (*KEPT_BY_A_RUN, *(unstated if state.step else ()))
     # Through JSON, as the stored one went, so that tuples compare equal to lists.
     for name, value in json.loads(json.dumps(identity)).items():
-        if name not in (*KEPT_BY_A_RUN, *unstated) and state.identity.get(name, value) != value:
+        if name not in kept and state.identity.get(name, value) != value:
             if not state.step:
                 return None
             other = DIGESTS.get(name) or f"{name} {state.identity[name]}, not {value}"

@@ -94,6 +94,9 @@ def test_a_stream_lives_through_silence_loss_a_restart_and_another_size_and_code
     larger = write_clip(tmp_path / "b.mp4", [blob_image([(0, 32, 0)], scale=2)] * 10, "hevc")
     with rtp_sender(larger, port):
         wait_for(lambda: boxes(results[-1]) == {("holothurian", 64, 0, 128, 64)})
+        for topic in ("stream/image_raw", "annotated_image"):
+            picture = wait_for(rig.listen(Image, f"bow/{topic}").copy)[0]
+            assert (picture.width, picture.height) == (1280, 768)
     assert results[-1].header.frame_id == "bow_optical_frame"
     for label in ("deactivate", "activate"):
         assert rig.transition(label=label)
