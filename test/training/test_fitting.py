@@ -39,18 +39,3 @@ def test_only_new_classes_of_large_objects_lower_the_input_size(
 def test_the_recipe_suits_the_input_size_and_the_time(given, size, on_cpu, crop, calm):
     recipe = fitting.recipe_for(Settings([], **given), size, on_cpu)
     assert (recipe.crop, recipe.calm_ending) == (crop, calm)
-
-
-@pytest.mark.parametrize(
-    ("given", "crops"),
-    [
-        ({"minutes": 15}, [128, 224, 224]),
-        ({"minutes": 15, "crop": 256}, [256] * 3),
-        ({"minutes": 15, "init": "swift"}, [224] * 3),
-        ({}, [384] * 3),
-    ],
-)
-def test_only_a_hurried_run_from_nothing_starts_on_small_crops(given, crops):
-    recipe = fitting.recipe_for(Settings([], **given), 640, on_cpu=True)
-    moments = (0.1, 1), (0.8, 8), (0.1, 11)
-    assert [recipe.crops_at(progress, epoch, 0)[1] for progress, epoch in moments] == crops

@@ -17,7 +17,7 @@ from uw_detector.model.architecture_names import current_name
 METADATA_KEY = "uw_detector_checkpoint"
 FORMAT_VERSION = 3
 # No option sets these, so a run keeps those that its release gave it.
-KEPT_BY_A_RUN = ("augmentation", "easy_epochs", "calm_ending", "small_start")
+KEPT_BY_A_RUN = ("augmentation", "easy_epochs", "calm_ending")
 DIGESTS = {
     "data": "other labels",
     "pixels": "other images",

@@ -38,11 +38,10 @@ def input_size_for(sets: Sequence[TrainingSet], start: ModelInfo | None) -> int:
 
 def recipe_for(settings: Settings, input_size: int, on_cpu: bool) -> Recipe:
     recipe = settings.recipe
-    hurried = bool(settings.minutes) and on_cpu
-    longest = recipe.hurried_crop if hurried else recipe.crop
+    longest = recipe.hurried_crop if settings.minutes and on_cpu else recipe.crop
     recipe = replace(recipe, crop=settings.crop or min(recipe.crop, longest, input_size))
     if not settings.init:
-        return replace(recipe, small_start=hurried and not settings.crop and recipe.easy_epochs > 0)
+        return recipe
     # Where a crop can hold a whole frame, mosaics mostly cut its large objects up.
     calm = 1 if recipe.calm_ending and recipe.crop >= input_size else recipe.calm_ending
     # Trained weights need no easy start, and a short run would never get past it.

@@ -9,7 +9,6 @@ EASY_CENTRED = 0.7
 # The scales spread early, since other input sizes score badly until they have.
 FULL_SCALE_FROM = 0.1  # strength
 EASED = ("upside_down", "mixup", "water", "pasted", "decoys", "suspended", "text", "compression")
-SMALL_CROP, SMALL_UNTIL, SMALL_EPOCHS = 128, 0.7, 10  # until that share of a run, or those epochs
 WIDE_MOSAIC = 0.5  # in wide crops, of the usual share
 
 
@@ -61,7 +60,6 @@ class Recipe:
     batch: int = 16  # per process
     crop: int = 384
     hurried_crop: int = 224  # on a CPU and against the clock, where more steps count for more
-    small_start: bool = False  # a new network needs many steps more than it needs context
     optimizer: str = "muon"
     learning_rate: float = 0.005
     momentum: float = 0.9
@@ -95,12 +93,10 @@ class Recipe:
             now = now.eased(epoch / self.easy_epochs)
         if progress > 1 - self.calm_ending:
             now = now.calmed()
-        small = self.small_start and progress < SMALL_UNTIL and epoch < SMALL_EPOCHS
-        crop = min(self.crop, SMALL_CROP) if small else self.crop
         # By the step's number, so that every process of a team takes as long.
         if int((step + 1) * now.wide) > int(step * now.wide):
-            return max(self.batch // 4, 1), 2 * crop, now.widened()
-        return self.batch, crop, now
+            return max(self.batch // 4, 1), 2 * self.crop, now.widened()
+        return self.batch, self.crop, now
 
 
 def average_decay(step: int) -> float:

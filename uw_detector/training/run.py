@@ -125,7 +125,6 @@ class Run:
         recipe = replace(
             settings.recipe,
             augmentation=Augmentation(**state.identity["augmentation"]),
-            small_start=state.identity.get("small_start", False),
             **{name: state.identity[name] for name in ("easy_epochs", "calm_ending", "crop")},
         )
         self.folder.mkdir(parents=True, exist_ok=True)
