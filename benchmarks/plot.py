@@ -33,9 +33,9 @@ def main() -> None:
     peer_score = evaluate(args.data / "urpc", "--split", "test", "--model", str(reference))["ap50"]
 
     figure = Figure((6.4, 3.2), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlim=(2, 100), ylim=(0.35, 0.68), axisbelow=True)
+    axes = figure.add_subplot(xscale="log", xlim=(5, 250), ylim=(0.35, 0.68), axisbelow=True)
     axes.set(xlabel="1080p frame to boxes on 2 x86 cores, in ms", ylabel="AP50 on URPC test")
-    axes.set_xticks(ticks := [2, 5, 10, 20, 50, 100], map(str, ticks))
+    axes.set_xticks(ticks := [5, 10, 20, 50, 100, 200], map(str, ticks))
     axes.minorticks_off()
     axes.grid(color="#e4e8ec")
     axes.spines[["top", "right"]].set_visible(False)
@@ -48,7 +48,7 @@ def main() -> None:
     for model, scores in json.loads((SHIPPED_FOLDER / "scores.json").read_text()).items():
         mark(model, [times[f"{model}: auto"]], scores["urpc/test"]["640"]["ap50"], OURS)
     set_ups = [ms for name, ms in times.items() if name.startswith("yolov10n")]
-    mark("YOLOv10n trained for an hour: four set-ups", set_ups, peer_score, PEER)
+    mark("YOLOv10n trained for an hour: five set-ups", set_ups, peer_score, PEER)
     fastest = min(ms for name, ms in times.items() if name.startswith("yolo26n"))
     axes.axvline(fastest, color=GREY, linestyle=":")
     axes.text(0.97 * fastest, 0.36, "YOLO26n at its fastest, unscored", color=GREY, ha="right")
