@@ -104,17 +104,17 @@ class Detector:
         """A frame of `video` is no still, however large."""
         _check_image(bgr)
         if not self.uses_tiles(bgr.shape[1], bgr.shape[0], video):
-            return self._look(bgr, self._thresholds, self.input_size)
+            return self._look(bgr, self._thresholds)
         start, stages = perf_counter(), []
         thresholds = np.where(self._reported, np.minimum(self._thresholds, SURE), 1)
 
-        def detect(piece: Image, size: int) -> Detections:
-            found, times = self._look(piece, thresholds.astype(np.float32), size)
+        def detect(piece: Image) -> Detections:
+            found, times = self._look(piece, thresholds.astype(np.float32))
             stages.append(times)
             return found
 
         tile = self._codec.fixed_shape or (self.input_size, self.input_size)
-        found = detect_in_tiles(bgr, tile, detect, self._thresholds, self._codec.longest_tile)
+        found = detect_in_tiles(bgr, tile, detect, self._thresholds)
         before, during, _ = np.sum(stages, axis=0).tolist()
         return found, StageTimes(before, during, perf_counter() - start - before - during)
 
@@ -134,10 +134,10 @@ class Detector:
             f"at input size {self.input_size}"
         )
 
-    def _look(self, bgr: Image, thresholds: Floats, size: int) -> tuple[Detections, StageTimes]:
+    def _look(self, bgr: Image, thresholds: Floats) -> tuple[Detections, StageTimes]:
         with self._lock:
             start = perf_counter()
-            letterbox = self._letterbox_for(bgr.shape[:2], size)
+            letterbox = self._letterbox_for(bgr.shape[:2])
             canvas = letterbox.fit(bgr)
             tensor = self._codec.encode(canvas)
             encoded = perf_counter()
@@ -186,6 +186,7 @@ class Detector:
         self._letterbox_for = lru_cache(FRAME_SHAPES_KEPT)(
             partial(
                 Letterbox,
+                input_size=self.input_size,
                 stride=codec.stride,
                 fixed_shape=codec.fixed_shape,
                 centred=codec.centred,

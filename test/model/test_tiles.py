@@ -8,9 +8,9 @@ from uw_detector.evaluation.metrics import score
 from uw_detector.model.tiles import detect_in_tiles
 
 
-def white_patches(piece, size):
+def white_patches(piece):
     """A model that finds any white rectangle of 8 to 400 pixels, also part of one."""
-    scale = size / max(piece.shape)
+    scale = 640 / max(piece.shape)
     grey = cv2.resize(piece[..., 0], None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST)
     x, y, width, height, _ = cv2.connectedComponentsWithStats(grey // 128)[2][1:].T
     sides = np.maximum(width, height)
@@ -18,9 +18,8 @@ def white_patches(piece, size):
     return Detections(boxes, [0.9] * len(boxes), [0] * len(boxes))
 
 
-@pytest.mark.parametrize("longest", [0, 1280])
 @pytest.mark.parametrize("seed", range(6))
-def test_an_animal_of_any_size_on_any_seam_is_one_box(seed, longest):
+def test_an_animal_of_any_size_on_any_seam_is_one_box(seed):
     random, image = np.random.default_rng(seed), np.zeros((2000, 3000, 3), np.uint8)
     side = (30, 60, 120, 200, 350, 700)[seed]
     corners = np.mgrid[: 3000 - 2 * side : 2 * side + 90, : 2000 - 2 * side : 2 * side + 90]
@@ -29,7 +28,7 @@ def test_an_animal_of_any_size_on_any_seam_is_one_box(seed, longest):
     for x, y in corners:
         image[y : y + side, x : x + side] = 255
     truth = Detections(np.c_[corners, corners + side], [1] * len(corners), [0] * len(corners))
-    found = detect_in_tiles(image, (640, 640), white_patches, np.float32([0.3]), longest)
+    found = detect_in_tiles(image, (640, 640), white_patches, np.float32([0.3]))
     assert len(found) == score([truth], [found], ["patch"]).at(0.3).hits == len(truth)
 
 

@@ -16,7 +16,6 @@ from typing import NamedTuple
 from uw_detector.backends import Backend
 from uw_detector.backends.cores import default_threads
 from uw_detector.errors import UwDetectorError, first_line
-from uw_detector.model.architecture_names import SWIFTS
 from uw_detector.model.catalog import ONNX, ONNX_INT8, RKNN, SAFETENSORS, stated_in
 from uw_detector.options import AUTO, BACKENDS, MAX_THREADS, PRECISIONS
 
@@ -55,6 +54,8 @@ FASTEST_FIRST = (
     ONNX_RUNTIME_INT8,
     Route("torch", "cpu", "fp32", SAFETENSORS),
 )
+# They have no SiLU, so ONNX Runtime runs them nearly as fast as OpenVINO, in less memory.
+WHOLLY_INT8 = ("swift", "swift-lite")
 
 log = logging.getLogger(__name__)
 
@@ -98,8 +99,7 @@ def usable_backends(files: dict[str, Path], device: str, precision: str) -> list
 def _routes(files: dict[str, Path], backend: str, device: str, precision: str) -> list[Route]:
     _check_choices(backend, device, precision)
     offered = [route for route in FASTEST_FIRST if route.file in files]
-    # With no SiLU, ONNX Runtime is nearly as fast in int8 as OpenVINO, in less memory.
-    if ONNX_INT8 in files and stated_in(files[ONNX_INT8]).get("architecture") in SWIFTS:
+    if ONNX_INT8 in files and stated_in(files[ONNX_INT8]).get("architecture") in WHOLLY_INT8:
         offered.remove(ONNX_RUNTIME_INT8)
         offered.insert(offered.index(OPENVINO_INT8), ONNX_RUNTIME_INT8)
     routes = [

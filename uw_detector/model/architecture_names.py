@@ -25,7 +25,6 @@ ARCHITECTURES = {
     "swift": Architecture("swift"),
     "swift-lite": Architecture("swift", ("lite",)),
 }
-SWIFTS = ("swift", "swift-lite")  # which have neither attention nor SiLU
 
 
 def current_name(stored: str, format_version: int) -> str:

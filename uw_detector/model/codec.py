@@ -19,7 +19,6 @@ class Codec(Protocol):
     stride: int
     fixed_shape: tuple[int, int] | None
     centred: bool
-    longest_tile: int  # 0 where its answers depend on how much it sees at once
 
     def encode(self, canvas: Image) -> Array:
         """The input tensor for a letterboxed frame."""

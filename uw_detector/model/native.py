@@ -9,7 +9,6 @@ import numpy as np
 
 from uw_detector.detections import Detections
 from uw_detector.errors import UwDetectorError
-from uw_detector.model.architecture_names import SWIFTS
 from uw_detector.model.info import ONE_TO_ONE, STRIDES, ModelInfo, Signature
 from uw_detector.model.selection import (
     FAINT,
@@ -20,8 +19,6 @@ from uw_detector.model.selection import (
     without_spare_faint,
 )
 from uw_detector.support.arrays import Array, Floats, Image
-
-LONGEST_TILE = 1280
 
 
 @lru_cache(maxsize=16)
@@ -54,8 +51,6 @@ class NativeCodec:
         self.input_size = info.input_size
         _, height, width, _ = signature.input_shape
         self.fixed_shape = (height, width) if height and width else None
-        is_local = info.architecture in SWIFTS and not self.fixed_shape
-        self.longest_tile = LONGEST_TILE if is_local else 0
 
     def encode(self, canvas: Image) -> Array:
         return canvas[None]

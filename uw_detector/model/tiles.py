@@ -12,7 +12,6 @@ import numpy as np
 
 from uw_detector.detections import Detections, box_areas, overlaps
 from uw_detector.imaging.letterbox import scaled_shape
-from uw_detector.model.info import STRIDES
 from uw_detector.support.arrays import Array, Floats, Image
 
 MAX_STEP = 4  # from one scale to the next
@@ -24,8 +23,6 @@ SURE = 0.5  # a score
 USUAL_CROWD, MIN_ODDS = 2.0, 0.35  # sure boxes in a tile; see `_discounted`
 BLOCK = 256  # boxes that are compared with all others at once
 
-Detect = Callable[[Image, int], Detections]  # at that input size
-
 
 class Looked(NamedTuple):
     found: Detections  # in the image's pixels
@@ -34,18 +31,15 @@ class Looked(NamedTuple):
 
 
 def detect_in_tiles(
-    image: Image, tile: tuple[int, int], detect: Detect, thresholds: Floats, longest: int = 0
+    image: Image, tile: tuple[int, int], detect: Callable[[Image], Detections], thresholds: Floats
 ) -> Detections:
-    """`tile` is a height and a width, either of which may grow to `longest` to waste less overlap.
-
-    `detect` must report all that is SURE, for the discount.
-    """
-    whole = detect(image, max(tile))
+    """`tile` is a height and a width. `detect` must report all that is SURE, for the discount."""
+    whole = detect(image)
     looks = [Looked(whole, np.zeros(len(whole), bool), np.zeros(len(whole), int))]
     zoom = max(image.shape[0] / tile[0], image.shape[1] / tile[1])
     steps = math.ceil(math.log(zoom, MAX_STEP)) if zoom > MIN_ZOOM else 0
     for step in range(steps):
-        looks.append(_at_scale(image, zoom ** (-step / steps), tile, detect, longest))
+        looks.append(_at_scale(image, zoom ** (-step / steps), tile, detect))
     scales = np.concatenate([np.full(len(it.found), n) for n, it in enumerate(looks)])
     found = Detections.joined([it.found for it in looks])
     cut, tiles = np.hstack([it.cut for it in looks]), np.hstack([it.tile for it in looks])
@@ -54,20 +48,17 @@ def detect_in_tiles(
 
 
 def _at_scale(
-    image: Image, scale: float, tile: tuple[int, int], detect: Detect, longest: int
+    image: Image, scale: float, tile: tuple[int, int], detect: Callable[[Image], Detections]
 ) -> Looked:
     height, width = scaled_shape(image.shape[0], image.shape[1], scale)
     gain = np.tile((image.shape[1] / width, image.shape[0] / height), 2)
     if scale < 1:
         image = np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR_EXACT))
     parts, cuts, margin = [], [], round(OVERLAP * min(tile))
-    usual_count = _count(height, tile[0], margin) * _count(width, tile[1], margin)
-    if longest > max(tile):
-        tile = _side(height, longest, margin), _side(width, longest, margin)
     for top, left in product(_starts(height, tile[0], margin), _starts(width, tile[1], margin)):
         piece = image[top : top + tile[0], left : left + tile[1]]
         window = np.array([left, top, left + piece.shape[1], top + piece.shape[0]])
-        found = detect(piece, max(piece.shape[:2]))
+        found = detect(piece)
         boxes = found.boxes + window[[0, 1, 0, 1]]
         seams = window != (0, 0, width, height)
         cut = (np.abs(boxes - window) < EDGE) & seams
@@ -76,21 +67,11 @@ def _at_scale(
         cuts.append(cut[kept].any(axis=1))
         parts.append(found.with_boxes(boxes * gain)[kept])
     numbers = np.repeat(np.arange(1, len(parts) + 1), [len(it) for it in parts])
-    return Looked(_discounted(Detections.joined(parts), usual_count), np.hstack(cuts), numbers)
-
-
-def _count(length: int, side: int, margin: int) -> int:
-    return max(math.ceil((length - margin) / (side - margin)), 1)
-
-
-def _side(length: int, longest: int, margin: int) -> int:
-    """The least, in whole strides, that covers `length` in as few tiles as `longest` does."""
-    side = margin + (length - margin) / _count(length, longest, margin)
-    return math.ceil(side / STRIDES[-1]) * STRIDES[-1]
+    return Looked(_discounted(Detections.joined(parts), len(parts)), np.hstack(cuts), numbers)
 
 
 def _starts(length: int, side: int, margin: int) -> list[int]:
-    count = _count(length, side, margin)
+    count = max(math.ceil((length - margin) / (side - margin)), 1)
     return [round(it) for it in np.linspace(0, max(length - side, 0), count)]
 
 

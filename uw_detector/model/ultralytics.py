@@ -25,7 +25,6 @@ class UltralyticsCodec:
     """Reads both outputs: 1 x (4 + classes) x anchors for NMS, and 1 x rows x 6 end to end."""
 
     centred = True
-    longest_tile = 0
     score_threshold = 0.25
     input_size = DEFAULT_INPUT_SIZE
 
