@@ -34,7 +34,8 @@ def test_backends_agree_to_a_pixel(model, backend, data):
     first, second = (
         Detector(model, backend=name, device="cpu", precision="fp32") for name in (backend, "onnx")
     )
-    assert first.backend.signature.metadata == second.backend.signature.metadata
+    stated = [ModelInfo.from_metadata(it.backend.signature.metadata) for it in (first, second)]
+    assert stated[0] == stated[1]
     assert_same_boxes(first, second, data)
 
 
