@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from uw_detector.detector import Detector
 
 __all__ = ["Detections", "Detector", "UwDetectorError"]
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 
 
 def __getattr__(name: str) -> object:

@@ -9,11 +9,16 @@ from typing import Any
 
 import numpy as np
 import onnx
+import torch
 from onnx import helper, numpy_helper
 from torch import nn
 
+from uw_detector.backends.cores import default_threads
 from uw_detector.backends.onnx_runtime import OnnxBackend
+from uw_detector.backends.pytorch import TorchBackend
+from uw_detector.detector import Detector
 from uw_detector.export.onnx_file import trace, without_advice
+from uw_detector.export.threshold import matched_threshold
 from uw_detector.imaging.letterbox import Letterbox
 from uw_detector.model.info import STRIDES, ModelInfo
 from uw_detector.nets.head import Prediction
@@ -42,10 +47,11 @@ def export_int8(
     input_size: int,
     throughout: bool = False,
 ) -> None:
-    """`frames` set the range of each activation. `throughout` quantises SiLU too."""
+    """`frames` set each activation's range, and the threshold. `throughout` quantises SiLU too."""
     from onnxruntime import quantization
 
-    model = trace(network, replace(info, precision="int8"))
+    stated = replace(info, precision="int8")
+    model = trace(network, stated)
     convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
     kinds = {type(module) for module in network.modules()}
     # The stem and the first MBFDown are narrow, and cause nine tenths of such a network's error.
@@ -82,7 +88,16 @@ def export_int8(
         model = onnx.load(scratch)
         del model.graph.value_info[:]
         onnx.save(model if fragile else _without_input_round_trip(model), scratch)
-        OnnxBackend(scratch, "cpu", "int8", threads=1)  # fails now if it would fail on the board
+        exact, rounded = (
+            Detector.from_backend(backend, info.architecture)
+            for backend in (
+                TorchBackend(network, info, torch.device("cpu"), "fp32"),
+                OnnxBackend(scratch, "cpu", "int8", default_threads()),
+            )
+        )
+        threshold = matched_threshold(exact, rounded, frames, input_size)
+        helper.set_model_props(model, replace(stated, score_threshold=threshold).to_metadata())
+        onnx.save(model, scratch)
 
 
 def widen_stem(model: onnx.ModelProto) -> None:
