@@ -11,8 +11,9 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from uw_detector import __version__
 from uw_detector.backends import cache
-from uw_detector.model.info import Signature
+from uw_detector.model.info import METADATA_KEY, Signature
 from uw_detector.support.arrays import Array
 
 # Importing OpenVINO's model converter sends a usage report. The runtime loads without it.
@@ -20,6 +21,8 @@ CONVERTER = "openvino.tools.ovc"
 sys.modules.setdefault(CONVERTER, None)  # type: ignore[arg-type]
 try:
     import openvino
+
+    from uw_detector.backends.open_vino_taps import bag_taps
 finally:
     if not sys.modules[CONVERTER]:
         del sys.modules[CONVERTER]
@@ -50,6 +53,7 @@ class OpenVinoBackend:
         }
         origin = (
             sha256(path.read_bytes()).hexdigest(),
+            __version__,
             openvino.__version__,
             CORE.get_property("CPU", "FULL_DEVICE_NAME"),
             able,
@@ -77,6 +81,8 @@ def _compile(model: Any, config: dict[str, Any], origin: object, shape: tuple[in
             return CORE.import_model(BytesIO(stored), "CPU", config).create_infer_request()
     model = model.clone()
     model.reshape(list(shape))
+    if model.has_rt_info(["framework", METADATA_KEY]):
+        bag_taps(model)
     compiled = CORE.compile_model(model, "CPU", config)
     compiled.export_model(stream := BytesIO())
     cache.keep(key, stream.getvalue())
