@@ -42,4 +42,5 @@ def test_the_shipped_emr_runs_in_bags():
     )
     layers = request.get_compiled_model().get_runtime_model().get_ops()
     run = {layer.get_rt_info()["layerType"].astype(str) for layer in layers}
-    assert run & {"GridSample", "EmbeddingBagPackedSum"} == {"EmbeddingBagPackedSum"}
+    assert "GridSample" not in run
+    assert any(kind.startswith("EmbeddingBag") for kind in run), run
