@@ -27,6 +27,9 @@ from uw_detector.nets.network import Network
 from uw_detector.support.arrays import Array, Image
 from uw_detector.support.files import replacing
 
+# Every pixel keeps its value. At a step of exactly 1, OpenVINO would run the stem in float.
+NEARLY_ONE = 1.001
+
 
 class _Calibration:
     def __init__(self, frames: Iterable[Image], input_size: int) -> None:
@@ -56,10 +59,12 @@ def export_int8(
     kinds = {type(module) for module in network.modules()}
     # The stem and the first MBFDown are narrow, and cause nine tenths of such a network's error.
     fragile = convolutions[:3] if MBFDown in kinds else []
+    for_open_vino = nn.SiLU in kinds and not throughout
     extras: dict[str, Any] = {}
     if not fragile:
         widen_stem(model)
-        pixels = {"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}
+        step = np.array(NEARLY_ONE if for_open_vino else 1, np.float32)
+        pixels = {"scale": step, "zero_point": np.array(0, np.uint8)}
         extras["TensorQuantOverrides"] = {convolutions[0].input[0]: [pixels]}
     joins = [node for node in model.graph.node if node.output[0] in Prediction._fields]
     operators = ["Conv", "Add", "Relu", "Resize"]
@@ -87,7 +92,7 @@ def export_int8(
         )
         model = onnx.load(scratch)
         del model.graph.value_info[:]
-        onnx.save(model if fragile else _without_input_round_trip(model), scratch)
+        onnx.save(model if fragile or for_open_vino else _without_input_round_trip(model), scratch)
         exact, rounded = (
             Detector.from_backend(backend, info.architecture)
             for backend in (
