@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
+from statistics import median
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Place:
     @property
     def size(self) -> Array:
         """Width and length."""
-        return np.asarray(np.median(self.sizes or [self.last_size], axis=0))
+        return np.array([median(it) for it in zip(*self.sizes or [self.last_size], strict=True)])
 
     def add(self, weight: Array, weighted: Array, count: float) -> None:
         self.weight, self.weighted = self.weight + weight, self.weighted + weighted

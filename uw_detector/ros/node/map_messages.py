@@ -36,6 +36,7 @@ class MapPublisher:
         self._header = Header()
         self._shapes: list[Marker] = []
         self._listeners, self._is_stale, self._due = 0, True, 0.0
+        self._is_due = False
 
     def prepare(self, frame: str, class_names: Sequence[str]) -> None:
         self._is_stale |= frame != self._header.frame_id
@@ -43,7 +44,10 @@ class MapPublisher:
         before, self._listeners = self._listeners, self._markers.get_subscription_count()
         if self._listeners > before:
             self._unshown = set(self._rows)
-        for number in _taken(self.changed):
+        self._is_due = monotonic() >= self._due
+        # An animal in view changes with every frame, so its row waits until it is needed.
+        is_needed = self._is_due or self._listeners or len(self.changed) >= AT_A_TIME
+        for number in _taken(self.changed) if is_needed else ():
             if detection := self._described(number):
                 self._rows[number], self._is_stale = _serialised(detection), True
             else:
@@ -65,7 +69,7 @@ class MapPublisher:
         if self._shapes:
             self._markers.publish(MarkerArray(markers=self._shapes))
             self._shapes = []
-        if self._is_stale and monotonic() >= self._due:
+        if self._is_stale and self._is_due:
             message = joined(self._header, list(self._rows.values()))
             self._list.publish(message)
             self._is_stale, self._due = False, monotonic() + len(message) / BYTES_A_SECOND

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 from builtin_interfaces.msg import Duration
@@ -76,9 +78,9 @@ def fill_detection(
 
 
 def _quaternion(rotation: Array) -> list[float]:
-    vector = cv2.Rodrigues(rotation)[0].ravel()
-    half = float(np.linalg.norm(vector)) / 2
-    return [*(vector * np.sinc(half / np.pi) / 2).tolist(), float(np.cos(half))]
+    vector = cv2.Rodrigues(rotation)[0].ravel().tolist()
+    angle = math.hypot(*vector)
+    return [*(it * math.sin(angle / 2) / (angle or 1) for it in vector), math.cos(angle / 2)]
 
 
 def markers_of(
