@@ -182,6 +182,19 @@ def test_out_and_back_through_clock_steps_gives_each_animal_once_on_the_map(rig)
 
 
 @needs_tracking
+def test_a_list_that_is_sent_seldom_misses_no_change(rig, monkeypatch):
+    monkeypatch.setattr("uw_detector.ros.node.map_messages.BYTES_A_SECOND", 1000)
+    rig.start(position="range", target_frame="map", transform_timeout=10)
+    vehicle = Navigated(rig)
+    for _, image, forward in seabed.dive():
+        vehicle.look(image_message(image, Header()), forward)
+    animals = wait_for(lambda: len(vehicle.lists[-1].detections) == 5 and vehicle.lists[-1])
+    expected = sorted((*seabed.place_of(it), -10) for it in seabed.ANIMALS)
+    got = sorted(tuple(np.round(centre(it), 3)) for it in animals.detections)
+    np.testing.assert_allclose(got, expected, atol=0.005)
+
+
+@needs_tracking
 def test_a_late_transform_gives_no_position_and_says_why(rig):
     rig.start(position="range", target_frame="map", transform_timeout=0.3, camera_timeout=60)
     vehicle = Navigated(rig)
