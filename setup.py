@@ -20,7 +20,7 @@ EXTRAS = {
     "report": ["Jinja2>=3", "matplotlib>=3.5", "pillow>=9", "shapely>=2"],
     "tracking": ["scipy>=1.8"],
     "find": ["pillow>=9", "scipy>=1.8", "torch>=2.8", "transformers>=5"],
-    "openvino": ["openvino>=2024.4"],
+    "openvino": ["openvino>=2025.0"],
 }
 
 

@@ -47,11 +47,11 @@ def _sampled(values: Any, taps: Any) -> Any:
     group = np.arange(groups, dtype=np.int32).reshape(-1, 1, 1, 1)
     columns = _neighbours(across, np.arange(width) + tap % 3 - 1, width)
     rows = _neighbours(down, np.arange(height)[:, None] + tap // 3 - 1, height)
-    row_step, column_step = (np.array([it], np.int32) for it in (width * groups, groups))
     places, shares = [], []
     for (x, x_share), (y, y_share) in product(columns, rows):
-        places.append(y * row_step + (x * column_step + group))
-        shares.append(x_share * y_share * weight)
+        cell = ops.add(ops.multiply(y, np.int32(width)), x)
+        places.append(ops.add(ops.multiply(cell, np.int32(groups)), group))
+        shares.append(ops.multiply(ops.multiply(x_share, y_share), weight))
 
     def by_cell(corners: list[Any]) -> Any:
         planes = ops.reshape(ops.concat(corners, 1), [-1, height * width], False)
@@ -64,8 +64,9 @@ def _sampled(values: Any, taps: Any) -> Any:
 
 def _neighbours(offset: Any, start: Array, length: int) -> Iterator[tuple[Any, Any]]:
     """Along one axis, the two cells of the map nearest a sample, and their shares of it."""
-    start, one = start.astype(np.float32), np.ones(1, np.float32)
-    first = ops.clamp(ops.floor(offset) + start, 0, max(length - 2, 0))
-    for cell in (first, first + one)[:length]:
+    start, one = start.astype(np.float32), np.float32(1)
+    first = ops.clamp(ops.add(ops.floor(offset), start), 0, max(length - 2, 0))
+    for cell in (first, ops.add(first, one))[:length]:
         # Whole numbers first, so that bfloat16 keeps the fraction.
-        yield ops.convert(cell, "i32"), ops.relu(one - ops.absolute(cell - start - offset))
+        distance = ops.absolute(ops.subtract(ops.subtract(cell, start), offset))
+        yield ops.convert(cell, "i32"), ops.relu(ops.subtract(one, distance))
