@@ -13,7 +13,7 @@ from uw_detector.backends import weights
 from uw_detector.model import catalog
 
 # So that models/ stays under 40 MB. Rounding hardly shows in a large layer's long sums.
-LARGE_NETWORK, LARGE_LAYER = 10**6, 2**15
+LARGE_NETWORK, LARGE_LAYER = 4 * 10**6, 2**15
 
 
 def main() -> None:

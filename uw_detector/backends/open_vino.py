@@ -11,7 +11,6 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from uw_detector import __version__
 from uw_detector.backends import cache
 from uw_detector.model.info import METADATA_KEY, Signature
 from uw_detector.support.arrays import Array
@@ -28,6 +27,7 @@ finally:
         del sys.modules[CONVERTER]
 
 SHAPES_KEPT = 4
+REWRITE = 1  # raise it when `bag_taps` changes, so that the cache is passed over
 INPUT_TYPES = {"u8": "uint8", "f16": "float16"}
 # One for good. Each sets a stack for signals, and two that end out of order leave a freed one.
 CORE = openvino.Core()
@@ -53,7 +53,7 @@ class OpenVinoBackend:
         }
         origin = (
             sha256(path.read_bytes()).hexdigest(),
-            __version__,
+            REWRITE,
             openvino.__version__,
             CORE.get_property("CPU", "FULL_DEVICE_NAME"),
             able,
