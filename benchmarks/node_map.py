@@ -1,6 +1,6 @@
 """Maps a long transect through the node, over DDS: python benchmarks/node_map.py
 
-The model is the tests' hand-wired one, so nearly all of the time is the scene's.
+The model is the tests' hand-wired one, so most of the time is the scene's.
 """
 
 from __future__ import annotations
