@@ -4,9 +4,12 @@ from pathlib import Path
 import pytest
 from blob_model import write_blob_model
 
-import uw_detector.backends  # noqa: F401 (turns telemetry off before a test imports ONNX Runtime)
+from uw_detector.backends import cores  # which turns telemetry off before ONNX Runtime loads
 
 REPOSITORY = Path(__file__).resolve().parents[1]
+# These run several processes that must keep pace, or ask which cores there are.
+REAL_TIME = {"node", "video", "installed", "distribution", "test_cores.py"}
+REAL_TIME |= {"test_replay.py", "test_replay_launch.py", "test_evaluate_live.py"}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -14,6 +17,15 @@ def own_cache(tmp_path_factory):
     """The tests' models must not push the user's out of the cache."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_core(request):
+    """A network's threads spin as they wait for each other, which starves a second worker."""
+    worker, cpus = os.environ.get("PYTEST_XDIST_WORKER"), sorted(cores._allowed())
+    shares = worker and cpus and not REAL_TIME & set(request.path.relative_to(REPOSITORY).parts)
+    with cores.confined_to({cpus[int(worker[2:]) % len(cpus)]} if shares else set()):
         yield
 
 
