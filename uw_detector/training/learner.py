@@ -33,7 +33,7 @@ def mixed_precision(device: torch.device) -> torch.dtype:
 
 
 def _optimizers(
-    network: Network, recipe: Recipe, dtype: torch.dtype
+    network: nn.Module, recipe: Recipe, dtype: torch.dtype
 ) -> list[torch.optim.Optimizer]:
     mixing = mixing_weights(network) if recipe.optimizer == "muon" else []
     taken = set(mixing)
@@ -48,6 +48,15 @@ def _optimizers(
     if not mixing:
         return [adamw]
     return [adamw, Muon(mixing, recipe.momentum, recipe.weight_decay, dtype == torch.bfloat16)]
+
+
+def _parts_by_start(network: Network, recipe: Recipe) -> dict[float, nn.Module]:
+    """By the share of the run at which they start to learn."""
+    first, *late = network.heads
+    if not (late and recipe.one_to_one_from):
+        return {0: network}
+    early = nn.ModuleList([network.backbone, network.neck, first])
+    return {0: early, recipe.one_to_one_from: nn.ModuleList(late)}
 
 
 def _floats(network: nn.Module) -> list[Tensor]:
@@ -76,15 +85,19 @@ class Learner:
                 part.compile(dynamic=False)
         elif device.type == "cpu" and self._dtype == torch.bfloat16:
             avoid_slow_kernels(network)
+        parts = _parts_by_start(network, recipe)
         self._forward: nn.Module = network
         if team.size > 1:
-            waiting = len(network.heads) > 1 and recipe.one_to_one_from > 0
-            self._forward = DistributedDataParallel(network, find_unused_parameters=waiting)
+            self._forward = DistributedDataParallel(network, find_unused_parameters=len(parts) > 1)
         self._recipe = recipe
-        self._optimizers = _optimizers(network, recipe, self._dtype)
+        self._starts = {
+            optimizer: start
+            for start, part in parts.items()
+            for optimizer in _optimizers(part, recipe, self._dtype)
+        }
         self._optimizer_of = {
             parameter: optimizer
-            for optimizer in self._optimizers
+            for optimizer in self._starts
             for group in optimizer.param_groups
             for parameter in group["params"]
         }
@@ -109,12 +122,14 @@ class Learner:
             )
         loss = terms.sum() + (self._teacher.hint_loss(progress) if self._teacher else 0)
         torch.autograd.backward(self._scaler.scale(loss * self._total_batch))
-        for optimizer in self._optimizers:
+        started = {optimizer: at for optimizer, at in self._starts.items() if progress >= at}
+        for optimizer in started:
             self._scaler.unscale_(optimizer)
         nn.utils.clip_grad_norm_(list(self._optimizer_of), MAX_GRADIENT_NORM)
-        for optimizer in self._optimizers:
+        for optimizer, start in started.items():
             for group in optimizer.param_groups:
-                group["lr"] = self._recipe.rate_at(progress)
+                # A late head gets the whole schedule: the run's last rates are too low to teach it.
+                group["lr"] = self._recipe.rate_at((progress - start) / (1 - start))
             self._scaler.step(optimizer)
             optimizer.zero_grad()
         self._scaler.update()
@@ -151,7 +166,7 @@ class Learner:
                 for key, v in parts[f"optimizer:{name}"].items()
             }
         # Loading lets the optimizer put its step counts on the device where it wants them.
-        for optimizer in self._optimizers:
+        for optimizer in self._starts:
             optimizer.load_state_dict(optimizer.state_dict())
 
     def _start_late_heads(self) -> None:
