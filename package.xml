@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>uw_detector</name>
-  <version>0.7.0</version>
+  <version>0.7.1</version>
   <description>Finds sea cucumbers, urchins, scallops and starfish in underwater camera topics.</description>
   <maintainer email="maintainers@users.noreply.uwdetector.example">Uwdetector maintainers</maintainer>
   <license>Apache-2.0</license>

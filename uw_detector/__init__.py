@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from uw_detector.detector import Detector
 
 __all__ = ["Detections", "Detector", "UwDetectorError"]
-__version__ = "0.7.0"
+__version__ = "0.7.1"
 
 
 def __getattr__(name: str) -> object:

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>uw_detector_msgs</name>
-  <version>0.7.0</version>
+  <version>0.7.1</version>
   <description>The interfaces of uw_detector that no standard message covers.</description>
   <maintainer email="maintainers@users.noreply.uwdetector.example">Uwdetector maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -71,6 +71,7 @@ class Learner:
         recipe: Recipe,
         team: Team,
         compiled: bool,
+        heads_trained: bool = False,
     ) -> None:
         device = team.device
         self._dtype = mixed_precision(device)
@@ -89,7 +90,7 @@ class Learner:
         self._forward: nn.Module = network
         if team.size > 1:
             self._forward = DistributedDataParallel(network, find_unused_parameters=len(parts) > 1)
-        self._recipe = recipe
+        self._recipe, self._heads_trained = recipe, heads_trained
         self._starts = {
             optimizer: start
             for start, part in parts.items()
@@ -108,7 +109,7 @@ class Learner:
         """Learns. Returns the loss's terms, and each anchor's highest score for background."""
         images, anchors = batch.images, anchors_of(batch.images.shape[-1], batch.images.device)
         first_head_only = progress < self._recipe.one_to_one_from
-        if not first_head_only:
+        if not (first_head_only or self._heads_trained):
             self._start_late_heads()
         with torch.autocast(images.device.type, self._dtype, self._dtype != torch.float32):
             predictions = self._forward(images, first_head_only)

@@ -83,9 +83,8 @@ class Run:
         name, self._learned = start.architecture, learned_images(start.training)
         size = settings.input_size or input_size_for(self._sets, start.info)
         recipe = recipe_for(settings, size, team.device.type == "cpu")
-        self._learner = Learner(
-            start.network(classes), start.teacher(classes), recipe, team, compiled
-        )
+        networks = start.network(classes), start.teacher(classes)
+        self._learner = Learner(*networks, recipe, team, compiled, start.has_heads_for(classes))
         self._epochs_per_step = (
             recipe.batch * team.size / sum(len(one.train.samples) for one in self._sets)
         )

@@ -54,6 +54,11 @@ class Start:
                 )
         return network
 
+    def has_heads_for(self, classes: Sequence[str]) -> bool:
+        if self.info is None or self.info.architecture != self.architecture:
+            return False
+        return min(class_matches(classes, self.info.class_names)) >= 0
+
     def teacher(self, classes: Sequence[str]) -> tuple[Network, list[int]] | None:
         """With outputs in the run's order of classes, and the rows of those that it knows."""
         if (model := self._init if self.kept_classes else self._teacher) is None:
