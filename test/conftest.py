@@ -10,6 +10,12 @@ REPOSITORY = Path(__file__).resolve().parents[1]
 # These run several processes that must keep pace, or ask which cores there are.
 REAL_TIME = {"node", "video", "installed", "distribution", "test_cores.py"}
 REAL_TIME |= {"test_replay.py", "test_replay_launch.py", "test_evaluate_live.py"}
+SLOWEST = {"test_replay_scores.py", "test_runs.py", "test_architectures.py", "test_export.py"}
+
+
+def pytest_collection_modifyitems(items):
+    """A slow file that starts last leaves the other worker idle."""
+    items.sort(key=lambda item: item.path.name not in SLOWEST)
 
 
 @pytest.fixture(scope="session", autouse=True)
